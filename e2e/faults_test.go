@@ -97,7 +97,7 @@ func (s *storm) rewindRedis() error {
 	var logs []string
 	must(s.t, s.await(func(ctx context.Context) (err error) {
 		rewriting := s.redis.InfoMap(ctx, "persistence").Item("Persistence", "aof_rewrite_in_progress")
-		logs, err = filepath.Glob(filepath.Join(setting(s.t, "SERVICES_DIR"), "redis", "appendonlydir", "*.incr.aof"))
+		logs, err = filepath.Glob(filepath.Join(setting(s.t, "SERVICES_DIR"), "redis", "data", "appendonlydir", "*.incr.aof"))
 		if rewriting != "0" || len(logs) != 1 {
 			return fmt.Errorf("want one append-only log and no rewrite, found %v", logs)
 		}
