@@ -27,6 +27,8 @@ var TopicSettings = map[string]string{"retention.bytes": "1073741824", "segment.
 var brokerSettings = map[string]string{
 	"log.retention.bytes": TopicSettings["retention.bytes"],
 	"log.segment.bytes":   TopicSettings["segment.bytes"],
+	// kfake only reports this. setAppendTime does it.
+	"log.message.timestamp.type": "LogAppendTime",
 	// By age, kfake would empty compacted topics too, and drop all that precedes one old timestamp.
 	"log.retention.ms": "-1",
 	// Never, in effect: the cleaner decides when.
@@ -108,6 +110,7 @@ func (b *Broker) serve(dir string, listener net.Listener, cleanEvery time.Durati
 		return errors.Join(err, b.journal.file.Close())
 	}
 	b.cleaner = &cleaner{cluster: b.cluster, dir: dir, interval: cleanEvery, due: time.Now().Add(cleanEvery)}
+	before(b, setAppendTime)
 	before(b, b.journal.beforeEnd)
 	before(b, b.journal.beforeBegin)
 	before(b, func(fetch *kmsg.FetchRequest) error {

@@ -2,10 +2,8 @@ package broker
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"os"
 	"path/filepath"
 	"slices"
@@ -140,17 +138,9 @@ func TestAPlainProducersRetryIsRecognisedAfterACrash(t *testing.T) {
 	id, epoch, err := b.raw.ProducerID(t.Context())
 	require.NoError(t, err)
 	produce := func(sequence int32) {
-		var batch kmsg.RecordBatch
-		require.NoError(t, batch.ReadFrom(batchOf("log", 0, "", fmt.Sprint(sequence))[0].Data))
-		batch.ProducerID, batch.ProducerEpoch, batch.FirstSequence = id, epoch, sequence
-		data := batch.AppendTo(nil)
-		binary.BigEndian.PutUint32(data[crcEnd-crc32.Size:], crc32.Checksum(data[crcEnd:], castagnoli))
-		reply, err := (&kmsg.ProduceRequest{Acks: -1, Topics: []kmsg.ProduceRequestTopic{{
-			Topic: "log", TopicID: b.cluster.TopicInfo("log").TopicID, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: data}},
-		}}}).RequestWith(t.Context(), b.raw)
-		if err != nil || reply.Topics[0].Partitions[0].ErrorCode != 0 {
-			t.Fatalf("producing %d: %+v, %v", sequence, reply, err)
-		}
+		require.NoError(t, b.produce(edited(t, batchOf("log", 0, "", fmt.Sprint(sequence)), func(batch *kmsg.RecordBatch) {
+			batch.ProducerID, batch.ProducerEpoch, batch.FirstSequence = id, epoch, sequence
+		})))
 	}
 	produce(0)
 	produce(1)

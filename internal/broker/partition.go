@@ -2,10 +2,8 @@ package broker
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"math"
 	"net/url"
 	"os"
@@ -22,6 +20,8 @@ const (
 	lengthEnd         = 12
 	crcEnd            = 21
 	headerBytes       = 61
+	codecMask         = 0x07
+	appendTimeFlag    = 0x08
 	transactionalFlag = 0x10
 	controlFlag       = 0x20
 )
@@ -95,7 +95,7 @@ func (p *partition) scan(s *segment, last bool, whole int64) error {
 		case incomplete && last && p.End >= whole:
 			s.Size = position
 			return os.Truncate(path, position)
-		case incomplete || crc32.Checksum(rest[crcEnd:size], castagnoli) != uint32(batch.CRC):
+		case incomplete || !intact(&batch, rest):
 			return fmt.Errorf("%s is damaged at byte %d: restore the data folder from a backup", path, position)
 		}
 		p.apply(&batch)
@@ -181,8 +181,5 @@ func marker(writer session, commit bool, offset int64) (kmsg.RecordBatch, []byte
 		FirstOffset: offset, Magic: 2, Attributes: transactionalFlag | controlFlag, FirstTimestamp: now, MaxTimestamp: now,
 		ProducerID: writer.ID, ProducerEpoch: writer.Epoch, FirstSequence: -1, NumRecords: 1, Records: record.AppendTo(nil),
 	}
-	batch.Length = int32(headerBytes - lengthEnd + len(batch.Records))
-	data := batch.AppendTo(nil)
-	binary.BigEndian.PutUint32(data[crcEnd-crc32.Size:], crc32.Checksum(data[crcEnd:], castagnoli))
-	return batch, data
+	return batch, encode(&batch)
 }
