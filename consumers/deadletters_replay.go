@@ -47,7 +47,7 @@ func beginReplay(ctx context.Context, client *kafka.Client, name, markers string
 	if err != nil {
 		return nil, marker, err
 	}
-	if err := client.Ensure(ctx, kafka.TopicSpec{Name: markers, Partitions: 1, Configs: map[string]string{"cleanup.policy": "compact"}}); err != nil {
+	if err := client.Ensure(ctx, replaysSpec(markers)); err != nil {
 		return nil, marker, err
 	}
 	if publisher, err = client.Publisher(ctx, name); err != nil {

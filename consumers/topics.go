@@ -34,7 +34,11 @@ func (d Deployment) Prepare(ctx context.Context, client *kafka.Client, settings 
 			return d, fmt.Errorf("%s has %d partitions, and must have one for each of the %d shards", name, topic.Partitions, d.Shards)
 		}
 	}
-	return d, nil
+	erasures, err := client.Describe(ctx, erasuresTopic.In(d.Name))
+	if err == nil && erasures.Partitions != 1 {
+		err = fmt.Errorf("%s has %d partitions, and must have one", erasuresTopic.In(d.Name), erasures.Partitions)
+	}
+	return d, err
 }
 
 func (d Deployment) wrongShards(stored int) error {
@@ -52,24 +56,42 @@ var resultTopics = []schemas.Topic{
 	schemas.TopicTaskResults, schemas.TopicWorkerResults, schemas.TopicModelUpdates, schemas.TopicScores, schemas.TopicDeadLetters,
 }
 
+// The settings of a topic that guarantees rest on.
+const (
+	cleanupPolicy    = "cleanup.policy"
+	timestampType    = "message.timestamp.type"
+	maxCompactionLag = "max.compaction.lag.ms"
+)
+
+// topics describes the deployment's topics as they are created. CheckTopics holds existing ones to it.
 func (d Deployment) topics(settings map[string]string) (specs []kafka.TopicSpec) {
-	add := func(topic schemas.Topic, compacted bool) {
+	add := func(topic schemas.Topic, partitions int, needed map[string]string) {
 		configs := map[string]string{}
 		maps.Copy(configs, settings)
-		if compacted {
-			configs["cleanup.policy"] = "compact"
-		}
-		specs = append(specs, kafka.TopicSpec{Name: topic.In(d.Name), Partitions: d.Shards, Configs: configs})
+		maps.Copy(configs, needed)
+		specs = append(specs, kafka.TopicSpec{Name: topic.In(d.Name), Partitions: partitions, Configs: configs})
 	}
+	everyRecord := map[string]string{cleanupPolicy: "delete"}
+	lastOfEachKey := map[string]string{cleanupPolicy: "compact"}
+	// The broker's clock bounds each event's time, so no producer's clock matters.
+	events := map[string]string{cleanupPolicy: "delete", timestampType: "LogAppendTime"}
+	// Left alone, Kafka may put off compaction for ever, and so keep an erased worker's results.
+	results := map[string]string{cleanupPolicy: "compact", maxCompactionLag: "86400000", "min.compaction.lag.ms": "0"}
 	for _, input := range inputTopics {
-		add(input, false)
-		add(forwardsOf(input), false)
-		add(markersOf(input), true)
+		add(input, d.Shards, events)
+		add(forwardsOf(input), d.Shards, everyRecord)
+		add(markersOf(input), d.Shards, lastOfEachKey)
 	}
-	for _, topic := range resultTopics {
-		add(topic, topic == schemas.TopicTaskResults || topic == schemas.TopicWorkerResults)
-	}
-	add(erasuresTopic, true)
-	specs[len(specs)-1].Partitions = 1
+	add(schemas.TopicTaskResults, d.Shards, results)
+	add(schemas.TopicWorkerResults, d.Shards, results)
+	add(schemas.TopicModelUpdates, d.Shards, nil)
+	add(schemas.TopicScores, d.Shards, everyRecord)
+	add(schemas.TopicDeadLetters, d.Shards, everyRecord)
+	add(erasuresTopic, 1, lastOfEachKey)
 	return specs
+}
+
+// replaysSpec describes the topic that the first replay of dead letters creates.
+func replaysSpec(name string) kafka.TopicSpec {
+	return kafka.TopicSpec{Name: name, Partitions: 1, Configs: map[string]string{cleanupPolicy: "compact"}}
 }

@@ -64,10 +64,13 @@ type Models struct {
 	Engagement *engagement.Processor
 }
 
-// New creates the topics that are missing. Nothing is processed until Run.
+// New creates the topics that are missing, and checks the others. Nothing is processed until Run.
 func New(ctx context.Context, b *backend.Backend, flags Flags, logger *slog.Logger) (*Service, error) {
 	deployment, err := consumers.Deployment{Name: b.Name, Shards: flags.Shards}.Prepare(ctx, b.Kafka, b.TopicSettings)
 	if err != nil {
+		return nil, err
+	}
+	if err := deployment.CheckTopics(ctx, b.Kafka, logger); err != nil {
 		return nil, err
 	}
 	s := &Service{
