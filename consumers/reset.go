@@ -15,6 +15,9 @@ import (
 // Later results still get higher versions. With allTopics it also deletes the input and the
 // results. With zero Shards the number stays. If it is cut short, run it again.
 func (d Deployment) Reset(ctx context.Context, client *kafka.Client, store state.Store, settings map[string]string, allTopics bool) error {
+	if err := store.CheckClear(ctx); err != nil {
+		return fmt.Errorf("nothing was deleted: %w", err)
+	}
 	err := client.DeleteGroup(ctx, d.Name)
 	if errors.Is(err, kafka.ErrGroupInUse) {
 		return fmt.Errorf("an instance of %q is running, or stopped within its session timeout: stop them all first", d.Name)

@@ -24,6 +24,8 @@ var (
 // Store holds the shards of one deployment.
 type Store interface {
 	Shard(pipeline schemas.Topic, number int) Shard
+	// CheckClear changes nothing, and fails if Clear would be refused.
+	CheckClear(ctx context.Context) error
 	// Clear deletes every shard.
 	Clear(ctx context.Context) error
 	Close() error

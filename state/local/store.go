@@ -46,6 +46,9 @@ func (s *Store) Shard(pipeline schemas.Topic, number int) state.Shard {
 	return &shard{db: s.db, name: fmt.Appendf(nil, "%s:%s:%d", s.name, pipeline, number)}
 }
 
+// CheckClear implements state.Store. Open has the file locked for writing already.
+func (s *Store) CheckClear(context.Context) error { return nil }
+
 // Clear implements state.Store.
 func (s *Store) Clear(context.Context) error {
 	return s.db.Update(func(tx *bbolt.Tx) error {

@@ -17,21 +17,33 @@ func (s *shard) Owned(owner string) state.Tables {
 	return &shard{Store: s.Store, tag: s.tag, reader: owner}
 }
 
-// read runs a command and then checks the fence: a token is claimed only once, so one that is
-// still there was there before. MULTI would fail while memory is full. There is no context; the
-// client's own timeouts bound the call.
-func (s *shard) read(queue func(ctx context.Context, tx goredis.Pipeliner)) error {
+// readTable runs a command and then checks the fence: a token is claimed only once, so one that is
+// still there was there before. It also checks the table's size, since an evicted table reads as
+// an empty one. MULTI would fail while memory is full, so the size is judged only if no commit
+// came in between. There is no context; the client's own timeouts bound the call.
+func (s *shard) readTable(table string, queue func(ctx context.Context, tx goredis.Pipeliner)) error {
 	ctx := context.Background()
-	var owner *goredis.SliceCmd
-	_, err := s.client.Pipelined(ctx, func(tx goredis.Pipeliner) error {
+	var before, after *goredis.SliceCmd
+	var size *goredis.IntCmd
+	fields := []string{"owner", sizePrefix + table, "number"}
+	err := s.read(ctx, func(tx goredis.Pipeliner) {
 		queue(ctx, tx)
-		owner = tx.HMGet(ctx, s.headKey(), "owner")
-		return nil
+		before = tx.HMGet(ctx, s.headKey(), fields...)
+		size = tx.HLen(ctx, s.tableKey(table))
+		after = tx.HMGet(ctx, s.headKey(), fields...)
 	})
-	if err == nil && s.reader != "" && owner.Val()[0] != s.reader {
+	if err != nil {
+		return s.classify(err)
+	}
+	head := after.Val()
+	if s.reader != "" && head[0] != s.reader {
 		return state.ErrFenced
 	}
-	return s.classify(err)
+	expected := cmp.Or(string(valueOf(head[1])), "0")
+	if slices.Equal(before.Val(), head) && strconv.FormatInt(size.Val(), 10) != expected {
+		return s.damaged(fmt.Sprintf("%s has %d entries in place of %s", s.tableKey(table), size.Val(), expected))
+	}
+	return nil
 }
 
 func (s *shard) Get(table string, keys []string) ([][]byte, error) {
@@ -39,7 +51,9 @@ func (s *shard) Get(table string, keys []string) ([][]byte, error) {
 	values := make([][]byte, 0, len(keys))
 	for fields := range slices.Chunk(keys, maxFields) {
 		var replies *goredis.SliceCmd
-		err := s.read(func(ctx context.Context, tx goredis.Pipeliner) { replies = tx.HMGet(ctx, s.tableKey(table), fields...) })
+		err := s.readTable(table, func(ctx context.Context, tx goredis.Pipeliner) {
+			replies = tx.HMGet(ctx, s.tableKey(table), fields...)
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -56,7 +70,7 @@ func (s *shard) Scan(table, cursor string, limit int) (page []schemas.Entry, nex
 		return nil, "", fmt.Errorf("%q is not a cursor", cursor)
 	}
 	var reply *goredis.ScanCmd
-	err = s.read(func(ctx context.Context, tx goredis.Pipeliner) {
+	err = s.readTable(table, func(ctx context.Context, tx goredis.Pipeliner) {
 		reply = tx.HScan(ctx, s.tableKey(table), position, "", int64(limit))
 	})
 	if err != nil {

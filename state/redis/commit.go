@@ -78,7 +78,7 @@ func (s *shard) Commit(ctx context.Context, commit *state.Commit) error {
 	keys, args := s.scriptInput(commit.Owner, commit.Previous, commit.Checkpoint.Published, tables)
 	// Followers write their key all the time.
 	watched := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == s.followedKey() })
-	return s.classify(s.client.Watch(ctx, func(conn *goredis.Tx) error {
+	apply := func(conn *goredis.Tx) error {
 		feed, err := s.verify(ctx, conn, commit.Owner, commit.Previous, tables)
 		if err != nil {
 			return err
@@ -95,7 +95,8 @@ func (s *shard) Commit(ctx context.Context, commit *state.Commit) error {
 			tx.Eval(ctx, sealScript, keys, args...)
 			return nil
 		}))
-	}, watched...))
+	}
+	return s.classify(s.use(func(client goredis.UniversalClient) error { return client.Watch(ctx, apply, watched...) }))
 }
 
 // firstCause looks behind EXECABORT, which only says that some command was refused.

@@ -2,7 +2,6 @@ package redis
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -84,6 +83,7 @@ func (c Config) cluster(address string) (goredis.UniversalClient, error) {
 	}
 	o.MaxRetries, o.ContextTimeoutEnabled, o.ReadTimeout = noRetries, true, callTimeout
 	c.secure(&o.Password, o.TLSConfig)
+	o.Dialer = nodeDialer(o.TLSConfig, o.DialTimeout)
 	return goredis.NewClusterClient(o), nil
 }
 
@@ -101,6 +101,7 @@ func (c Config) sentinel(address string) (goredis.UniversalClient, error) {
 	o.Username, o.Password = cmp.Or(o.Username, o.SentinelUsername), cmp.Or(o.Password, o.SentinelPassword)
 	c.secure(&o.Password, o.TLSConfig)
 	o.SentinelPassword = cmp.Or(o.SentinelPassword, o.Password)
+	o.Dialer = nodeDialer(o.TLSConfig, o.DialTimeout)
 	return goredis.NewFailoverClient(o), nil
 }
 
@@ -109,12 +110,4 @@ func (c Config) secure(password *string, tlsConfig *tls.Config) {
 	if tlsConfig != nil {
 		tlsConfig.RootCAs = c.RootCAs
 	}
-}
-
-// eachMaster visits every node that holds keys, perhaps concurrently.
-func eachMaster(ctx context.Context, client goredis.UniversalClient, visit func(context.Context, goredis.Cmdable) error) error {
-	if cluster, ok := client.(*goredis.ClusterClient); ok {
-		return cluster.ForEachMaster(ctx, func(ctx context.Context, node *goredis.Client) error { return visit(ctx, node) })
-	}
-	return visit(ctx, client)
 }

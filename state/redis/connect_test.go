@@ -30,6 +30,8 @@ type proxy struct {
 	// silent swallows requests.
 	silent atomic.Bool
 	execs  atomic.Int32
+	// server is where new connections go.
+	server atomic.Value
 }
 
 func startProxy(t *testing.T, server string) *proxy {
@@ -37,9 +39,10 @@ func startProxy(t *testing.T, server string) *proxy {
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	p := &proxy{Listener: listener}
+	p.server.Store(server)
 	go func() {
 		for client, err := p.Accept(); err == nil; client, err = p.Accept() {
-			if upstream, err := net.Dial("tcp", server); err == nil {
+			if upstream, err := net.Dial("tcp", p.server.Load().(string)); err == nil {
 				p.relay(client, upstream)
 			}
 		}

@@ -48,10 +48,15 @@ func (s *shard) queueFeed(ctx context.Context, tx goredis.Pipeliner, feed feedSt
 }
 
 func (s *shard) Follow(ctx context.Context, since state.Head) (state.Head, []schemas.Entry, error) {
-	pipeline := s.client.Pipeline()
-	pipeline.Set(ctx, s.followedKey(), 1, feedLifetime)
-	reply := pipeline.HMGet(ctx, s.headKey(), headFields...)
-	_, _ = pipeline.Exec(ctx) // a full Redis refuses the SET, and can still be read
+	var reply *goredis.SliceCmd
+	err := s.read(ctx, func(tx goredis.Pipeliner) {
+		tx.Set(ctx, s.followedKey(), 1, feedLifetime)
+		reply = tx.HMGet(ctx, s.headKey(), headFields...)
+	})
+	// A Redis that is full, or cannot save, refuses the SET and can still be read.
+	if err != nil && (reply.Err() != nil || !replied(err, "OOM ", "MISCONF", "NOREPLICAS")) {
+		return state.Head{}, nil, s.classify(err)
+	}
 	head, err := s.parseHead(reply)
 	switch {
 	case err != nil:
@@ -70,12 +75,13 @@ func (s *shard) readFeed(ctx context.Context, first, last uint64) ([]schemas.Ent
 	for sequence := first; sequence <= last; sequence++ {
 		keys = append(keys, s.feedKey(sequence))
 	}
-	replies, err := s.client.MGet(ctx, keys...).Result()
+	var replies *goredis.SliceCmd
+	err := s.read(ctx, func(tx goredis.Pipeliner) { replies = tx.MGet(ctx, keys...) })
 	if err != nil {
 		return nil, s.classify(err)
 	}
 	var entries []schemas.Entry
-	for _, reply := range replies {
+	for _, reply := range replies.Val() {
 		changes := schemas.FrameReader{Rest: valueOf(reply)}
 		if !changes.More() {
 			return nil, state.ErrGap

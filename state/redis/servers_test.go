@@ -33,7 +33,7 @@ type server struct {
 }
 
 func freePort(t *testing.T) string {
-	return strings.TrimPrefix(testkit.FreeAddress(t), "127.0.0.1:")
+	return portOf(testkit.FreeAddress(t))
 }
 
 func startServer(t *testing.T, settings string, arguments ...string) server {
@@ -116,6 +116,23 @@ func TestCluster(t *testing.T) {
 	}
 	config := Config{URL: "redis+cluster://" + nodes[0].address, Password: password}
 	runSuite(t, config)
+	for _, node := range nodes {
+		node.addUser(t, "-@dangerous")
+	}
+	limited := Config{URL: "redis+cluster://" + limitedUser + nodes[0].address}
+	runSuite(t, limited)
+	for _, node := range nodes {
+		node.addUser(t, "-unlink")
+		expectPermanent(t, newShard(t, limited).CheckClear(t.Context()), "NOPERM")
+		node.addUser(t)
+	}
+	lone := newShard(t, Config{URL: nodes[0].address, Password: password}).Store
+	var refusals []error
+	for shard := range 64 {
+		_, err := lone.Shard(schemas.TopicLabels, shard).Head(t.Context())
+		refusals = append(refusals, err)
+	}
+	expectPermanent(t, errors.Join(refusals...), "+cluster")
 	require.NoError(t, nodes[2].Do(t.Context(), "CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "allkeys-lfu").Err())
 	_, err := Open(t.Context(), config, "test")
 	expectError(t, err, "allkeys-lfu")

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,13 +30,15 @@ const sizePrefix = "size:"
 var headFields = []string{"format", "owner", "checkpoint", "sequence"}
 
 func (s *shard) Head(ctx context.Context) (state.Head, error) {
-	return s.parseHead(s.client.HMGet(ctx, s.headKey(), headFields...))
+	var reply *goredis.SliceCmd
+	err := s.read(ctx, func(tx goredis.Pipeliner) { reply = tx.HMGet(ctx, s.headKey(), headFields...) })
+	if err != nil {
+		return state.Head{}, s.classify(err)
+	}
+	return s.parseHead(reply)
 }
 
 func (s *shard) parseHead(reply *goredis.SliceCmd) (head state.Head, err error) {
-	if reply.Err() != nil {
-		return head, s.classify(reply.Err())
-	}
 	var stored struct {
 		Format     int    `redis:"format"`
 		Owner      string `redis:"owner"`
@@ -48,7 +48,7 @@ func (s *shard) parseHead(reply *goredis.SliceCmd) (head state.Head, err error) 
 	// The format is scanned first, so it is known even if a newer one changed the other fields.
 	scanErr := reply.Scan(&stored)
 	if err := state.CheckFormat(stored.Format); err != nil {
-		return head, fmt.Errorf("cannot use Redis at %s: %w", s.address, err)
+		return head, s.unusable(err)
 	}
 	if scanErr != nil {
 		return head, s.damaged(scanErr.Error())
@@ -67,11 +67,14 @@ func (s *shard) Claim(ctx context.Context, owner string) (state.Head, error) {
 	}
 	var reply *goredis.SliceCmd
 	var fields *goredis.StringSliceCmd
-	err := firstCause(s.client.TxPipelined(ctx, func(tx goredis.Pipeliner) error {
-		tx.HSet(ctx, s.headKey(), "format", state.Format, "owner", owner)
-		reply, fields = tx.HMGet(ctx, s.headKey(), headFields...), tx.HKeys(ctx, s.headKey())
-		return nil
-	}))
+	err := s.use(func(client goredis.UniversalClient) error {
+		return firstCause(client.TxPipelined(ctx, func(tx goredis.Pipeliner) error {
+			tx.HSet(ctx, s.headKey(), "format", state.Format, "owner", owner)
+			reply = tx.HMGet(ctx, s.headKey(), headFields...)
+			fields = tx.HKeys(ctx, s.headKey())
+			return nil
+		}))
+	})
 	if err != nil {
 		return state.Head{}, s.classify(err)
 	}
@@ -85,17 +88,18 @@ func (s *shard) Claim(ctx context.Context, owner string) (state.Head, error) {
 			tables = append(tables, table)
 		}
 	}
-	_, err = s.verify(ctx, s.client, owner, head.Checkpoint.Number, tables)
+	_, err = s.verify(ctx, s.client(), owner, head.Checkpoint.Number, tables)
 	return head, s.classify(err)
 }
 
 func (s *shard) Outboxes(ctx context.Context, after uint64) ([]state.Outbox, error) {
-	stored, err := s.client.HGetAll(ctx, s.outboxKey()).Result()
+	var stored *goredis.MapStringStringCmd
+	err := s.read(ctx, func(tx goredis.Pipeliner) { stored = tx.HGetAll(ctx, s.outboxKey()) })
 	if err != nil {
 		return nil, s.classify(err)
 	}
 	var outboxes []state.Outbox
-	for field, data := range stored {
+	for field, data := range stored.Val() {
 		number, err := strconv.ParseUint(field, 10, 64)
 		if err != nil {
 			return nil, s.damaged("an outbox has no number")
@@ -106,24 +110,4 @@ func (s *shard) Outboxes(ctx context.Context, after uint64) ([]state.Outbox, err
 	}
 	slices.SortFunc(outboxes, func(a, b state.Outbox) int { return cmp.Compare(a.Number, b.Number) })
 	return outboxes, nil
-}
-
-// classify sorts a failure into fenced, damaged for good, or unavailable for now.
-func (s *shard) classify(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, goredis.TxFailedErr), goredis.HasErrorPrefix(err, "FENCED"):
-		return state.ErrFenced
-	case goredis.HasErrorPrefix(err, "DAMAGED"), strings.Contains(err.Error(), "WRONGTYPE"):
-		return s.damaged(strings.TrimPrefix(err.Error(), "DAMAGED "))
-	case goredis.IsOOMError(err), strings.Contains(err.Error(), "OOM "):
-		return s.unavailable(fmt.Errorf("its memory is full, so input waits in Kafka: %w", err))
-	}
-	return s.unavailable(err)
-}
-
-func (s *shard) damaged(cause string) error {
-	return fmt.Errorf("shard %s in Redis at %s is damaged (%s): restore a backup, or delete the keys %s:* to rebuild it from Kafka",
-		s.tag, s.address, cause, s.tag)
 }

@@ -24,7 +24,7 @@ import (
 
 // Store implements state.Store.
 type Store struct {
-	client  goredis.UniversalClient
+	*link
 	address string
 	name    string
 }
@@ -38,15 +38,20 @@ func Open(ctx context.Context, config Config, name string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := eachMaster(ctx, client, checkEviction); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot use Redis at %s: %w", address, err), client.Close())
+	s := &Store{link: &link{config: config, current: client}, address: address, name: name}
+	if err := s.eachMaster(ctx, checkEviction); err != nil {
+		return nil, errors.Join(s.unusable(err), s.Close())
 	}
-	return &Store{client: client, address: address, name: name}, nil
+	return s, nil
 }
 
-// checkEviction reads INFO because hosted services often disable CONFIG.
+// checkEviction reads INFO because hosted services often disable CONFIG. Where that is refused too,
+// the sizes that every read and commit checks still notice an eviction, though only afterwards.
 func checkEviction(ctx context.Context, node goredis.Cmdable) error {
 	info := node.InfoMap(ctx)
+	if replied(info.Err(), refusedCommand...) {
+		return nil
+	}
 	policy := info.Item("Memory", "maxmemory_policy")
 	if strings.HasPrefix(policy, "allkeys") && info.Item("Memory", "maxmemory") != "0" {
 		return fmt.Errorf("its maxmemory-policy is %s, which drops keys silently: set it to noeviction", policy)
@@ -59,9 +64,24 @@ func (s *Store) Shard(pipeline schemas.Topic, number int) state.Shard {
 	return &shard{Store: s, tag: fmt.Sprintf("{%s:%s:%d}", s.name, pipeline, number)}
 }
 
+// CheckClear implements state.Store. It does what Clear does, to a key that does not exist.
+func (s *Store) CheckClear(ctx context.Context) error {
+	absent := fmt.Sprintf("{%s:%s:0}:absent", s.name, schemas.TopicLabels)
+	return s.failure(s.eachMaster(ctx, func(ctx context.Context, node goredis.Cmdable) error {
+		if err := node.Scan(ctx, 0, absent, 1).Err(); err != nil {
+			return err
+		}
+		err := node.Unlink(ctx, absent).Err()
+		if isCluster(s.client()) && goredis.HasErrorPrefix(err, "MOVED") {
+			return nil // a node redirects only what the user may do
+		}
+		return err
+	}))
+}
+
 // Clear implements state.Store.
 func (s *Store) Clear(ctx context.Context) error {
-	return s.unavailable(eachMaster(ctx, s.client, func(ctx context.Context, node goredis.Cmdable) error {
+	return s.failure(s.eachMaster(ctx, func(ctx context.Context, node goredis.Cmdable) error {
 		keys := node.Scan(ctx, 0, "{"+s.name+":*}:*", 1000).Iterator()
 		for key := range keys.Vals(ctx) {
 			if err := node.Unlink(ctx, key).Err(); err != nil {
@@ -70,14 +90,4 @@ func (s *Store) Clear(ctx context.Context) error {
 		}
 		return keys.Err()
 	}))
-}
-
-// Close implements state.Store.
-func (s *Store) Close() error { return s.client.Close() }
-
-func (s *Store) unavailable(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: Redis at %s: %w", state.ErrUnavailable, s.address, err)
 }

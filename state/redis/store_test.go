@@ -49,6 +49,21 @@ func expectError(t *testing.T, err error, parts ...string) {
 	}
 }
 
+func expectPermanent(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	expectError(t, err, parts...)
+	require.NotErrorIs(t, err, state.ErrUnavailable)
+}
+
+func TestAnEvictedTableIsNotReadAsEmpty(t *testing.T) {
+	s, owner := written(t, anyServer(t))
+	require.NoError(t, s.client().Del(t.Context(), s.tableKey("own")).Err())
+	_, err := s.Owned(owner.Token).Get("own", []string{"key"})
+	expectPermanent(t, err, "damaged", "noeviction")
+	_, _, err = s.Scan("own", "", 10)
+	expectPermanent(t, err, "damaged", "noeviction")
+}
+
 func TestDamageIsNoticedBeforeAnythingIsWritten(t *testing.T) {
 	for name, damage := range map[string][]any{
 		"a deleted table": {"DEL", ":t:shared"}, "a deleted entry": {"HDEL", ":t:shared", "key"}, "an added entry": {"HSET", ":t:shared", "x", "y"},
@@ -58,11 +73,11 @@ func TestDamageIsNoticedBeforeAnythingIsWritten(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s, owner := written(t, anyServer(t))
 			damage[1] = s.tag + damage[1].(string)
-			require.NoError(t, s.client.Do(t.Context(), damage...).Err())
+			require.NoError(t, s.client().Do(t.Context(), damage...).Err())
 			if err := owner.Try(storetest.Write("second")); err == nil || errors.Is(err, state.ErrUnavailable) {
 				t.Fatalf("committing: %v", err)
 			}
-			if value, err := s.client.HGet(t.Context(), s.tableKey("own"), "key").Result(); value != "first" {
+			if value, err := s.client().HGet(t.Context(), s.tableKey("own"), "key").Result(); value != "first" {
 				t.Fatalf("half of the commit was applied: %q, %v", value, err)
 			}
 			for range 2 {
@@ -86,10 +101,10 @@ func TestAnExpiredFeedIsAGap(t *testing.T) {
 	since, _, _ := s.Follow(t.Context(), state.Head{})
 	owner.Must(storetest.Write("second"))
 	owner.Must(storetest.Write("third"))
-	if lifetime := s.client.TTL(t.Context(), s.feedKey(2)).Val(); lifetime <= 0 {
+	if lifetime := s.client().TTL(t.Context(), s.feedKey(2)).Val(); lifetime <= 0 {
 		t.Fatalf("the feed's lifetime is %v", lifetime)
 	}
-	require.NoError(t, s.client.Del(t.Context(), s.feedKey(2)).Err())
+	require.NoError(t, s.client().Del(t.Context(), s.feedKey(2)).Err())
 	if _, entries, err := s.Follow(t.Context(), since); !errors.Is(err, state.ErrGap) {
 		t.Fatalf("followed %v, %v", entries, err)
 	}
@@ -101,14 +116,14 @@ func TestFormatOneIsRead(t *testing.T) {
 		"head":  {"format", 1, "owner", "old", "number", 1, "checkpoint", `{"number":1}`, "sequence", 1, "outboxes", 1, "size:own", 1, "size:shared", 1},
 		"t:own": {"key", "value"}, "t:shared": {"key", "value"}, "outbox": {1, "value"},
 	} {
-		require.NoError(t, s.client.HSet(t.Context(), "{"+s.name+":labels:0}:"+key, fields...).Err())
+		require.NoError(t, s.client().HSet(t.Context(), "{"+s.name+":labels:0}:"+key, fields...).Err())
 	}
 	storetest.Claim(t, s).Expect(1, "value")
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	s := newShard(t, Config{URL: anyServer(t)})
-	require.NoError(t, s.client.HSet(t.Context(), s.headKey(), "format", 2, "sequence", "changed").Err())
+	require.NoError(t, s.client().HSet(t.Context(), s.headKey(), "format", 2, "sequence", "changed").Err())
 	_, err := s.Claim(t.Context(), "new")
 	expectError(t, err, "format 2", "upgrade")
 	_, err = s.Head(t.Context())

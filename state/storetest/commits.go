@@ -239,7 +239,7 @@ func (b Backend) clearLeavesOthersAlone(t *testing.T) {
 		each(name, func(_ state.Store, shard state.Shard, value string) { Claim(t, shard).Must(Write(value)) })
 	}
 	store := b.open(t, cleared)
-	require.NoError(t, errors.Join(store.Clear(t.Context()), store.Close()))
+	require.NoError(t, errors.Join(store.CheckClear(t.Context()), store.Clear(t.Context()), store.Close()))
 	each(cleared, func(_ state.Store, shard state.Shard, _ string) { newShardIsEmpty(Claim(t, shard)) })
 	for _, name := range others {
 		each(name, func(_ state.Store, shard state.Shard, value string) { Claim(t, shard).Expect(1, value) })
