@@ -18,6 +18,15 @@ func (d Deployment) Reset(ctx context.Context, client *kafka.Client, store state
 	if err := store.CheckClear(ctx); err != nil {
 		return fmt.Errorf("nothing was deleted: %w", err)
 	}
+	doomed := append(d.internalTopics(), replaysTopic.In(d.Name))
+	if allTopics {
+		for _, topic := range slices.Concat(inputTopics, resultTopics) {
+			doomed = append(doomed, topic.In(d.Name))
+		}
+	}
+	if err := d.checkReset(ctx, client, settings, doomed); err != nil {
+		return err
+	}
 	err := client.DeleteGroup(ctx, d.Name)
 	if errors.Is(err, kafka.ErrGroupInUse) {
 		return fmt.Errorf("an instance of %q is running, or stopped within its session timeout: stop them all first", d.Name)
@@ -38,12 +47,6 @@ func (d Deployment) Reset(ctx context.Context, client *kafka.Client, store state
 	}
 	if err := store.Clear(ctx); err != nil {
 		return err
-	}
-	doomed := append(d.internalTopics(), replaysTopic.In(d.Name))
-	if allTopics {
-		for _, topic := range slices.Concat(inputTopics, resultTopics) {
-			doomed = append(doomed, topic.In(d.Name))
-		}
 	}
 	if err := client.Delete(ctx, doomed...); err != nil {
 		return err

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/crowdstream/crowdstream/consumers/kafka"
 )
 
@@ -63,7 +65,10 @@ func (f flaw) settle(ctx context.Context, client *kafka.Client, have string, log
 			logger.Info("changed a topic's setting", "topic", f.topic, "setting", f.setting, "from", have, "to", f.want)
 			return nil
 		}
-		problem += fmt.Sprintf(", and changing it, which takes the AlterConfigs ACL, failed (%s)", err)
+		if errors.Is(err, kerr.TopicAuthorizationFailed) {
+			err = errors.New("the Kafka user lacks the AlterConfigs ACL")
+		}
+		problem += fmt.Sprintf("; changing it failed (%s)", err)
 	}
 	command := client.SetCommand(f.topic, f.setting, f.want)
 	if f.fatal {

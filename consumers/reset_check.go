@@ -1,0 +1,109 @@
+package consumers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/crowdstream/crowdstream/consumers/kafka"
+)
+
+// checkReset changes nothing, and names all that would keep a reset from finishing once it has
+// begun to destroy. The doomed topics are those it deletes.
+func (d Deployment) checkReset(ctx context.Context, client *kafka.Client, settings map[string]string, doomed []string) error {
+	// If the markers are hidden from the user, that is named below with the rest.
+	existing, _ := Find(ctx, client, d.Name)
+	d.Shards = cmp.Or(d.Shards, existing.Shards, DefaultShards)
+	specs := d.topics(settings)
+	rights, err := d.resetRights(ctx, client, specs, doomed)
+	if err != nil {
+		return err
+	}
+	var ids []string
+	for _, input := range inputTopics {
+		for shard := range existing.Shards {
+			ids = append(ids, d.transactionalID(input, shard))
+		}
+	}
+	rights = append(rights,
+		right{"Write on the transactional ids", ids, client.MayTransact},
+		right{"Delete on the group", []string{d.Name}, client.MayDeleteGroup})
+
+	var obstacles []string
+	for _, r := range rights {
+		denied, err := r.denied(ctx)
+		if err != nil {
+			return err
+		}
+		if len(denied) > 0 {
+			obstacles = append(obstacles, fmt.Sprintf("the Kafka user lacks %s %s", r.name, strings.Join(denied, ", ")))
+		}
+	}
+	deletes, err := client.DeletesTopics(ctx, d.Name+".")
+	if err != nil {
+		return err
+	}
+	if !deletes {
+		obstacles = append(obstacles, "the cluster has delete.topic.enable=false")
+	}
+	// Kafka validates only a name that is not taken.
+	trial := specs[0]
+	trial.Name = d.Name + ".dry-run"
+	if err := client.Validate(ctx, trial); err != nil {
+		obstacles = append(obstacles, "the topics could not be created again: "+err.Error())
+	}
+	if len(obstacles) > 0 {
+		return fmt.Errorf("the reset could not finish, so nothing was deleted:\n  %s", strings.Join(obstacles, "\n  "))
+	}
+	return nil
+}
+
+// right is a permission that is needed on several resources.
+type right struct {
+	name      string
+	resources []string
+	granted   func(ctx context.Context, resource string) (bool, error)
+}
+
+func (r right) denied(ctx context.Context) (resources []string, err error) {
+	for _, resource := range r.resources {
+		granted, err := r.granted(ctx, resource)
+		if err != nil {
+			return nil, err
+		}
+		if !granted {
+			resources = append(resources, resource)
+		}
+	}
+	return resources, nil
+}
+
+// resetRights lists what a reset does to topics.
+func (d Deployment) resetRights(ctx context.Context, client *kafka.Client, specs []kafka.TopicSpec, doomed []string) ([]right, error) {
+	layout, err := client.Inspect(ctx, namesOf(specs)...)
+	if err != nil {
+		return nil, err
+	}
+	created := slices.DeleteFunc(namesOf(specs), func(name string) bool {
+		_, exists := layout.Topics[name]
+		return exists && !slices.Contains(doomed, name)
+	})
+	written := []string{erasuresTopic.In(d.Name)}
+	for _, input := range inputTopics {
+		written = append(written, markersOf(input).In(d.Name))
+	}
+	on := func(operation kafka.Operation, topics []string) right {
+		return right{string(operation) + " on the topics", topics, func(ctx context.Context, topic string) (bool, error) {
+			return client.May(ctx, operation, topic)
+		}}
+	}
+	return []right{
+		on(kafka.Describe, namesOf(specs)),
+		on(kafka.Read, written),
+		on(kafka.Write, written),
+		on(kafka.Delete, doomed),
+		on(kafka.Create, created),
+	}, nil
+}
