@@ -47,8 +47,12 @@ func NewInstance(config Config, client *kafka.Client, store state.Store, pipelin
 	if config.Committed == nil {
 		config.Committed = func(schemas.Topic, time.Duration) {}
 	}
+	var topics []string
+	for _, input := range inputTopics {
+		topics = append(topics, forwardsOf(input).In(config.Name), input.In(config.Name))
+	}
 	instance := &Instance{config: config, client: client, joined: make(chan struct{}), group: client.Group(kafka.GroupConfig{
-		ID: config.Name, Topic: forwardsOf(schemas.TopicLabels).In(config.Name), SessionTimeout: config.SessionTimeout, Logger: config.Logger,
+		ID: config.Name, Topics: topics, SessionTimeout: config.SessionTimeout,
 	})}
 	for _, pipeline := range pipelines {
 		for number := range config.Shards {

@@ -8,8 +8,6 @@ import (
 	"maps"
 	"strconv"
 
-	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -26,9 +24,6 @@ const (
 	MinInSync       = "min.insync.replicas"
 	UncleanElection = "unclean.leader.election.enable"
 )
-
-// controllerMillis is how long the controller may take over a request.
-const controllerMillis = 10_000
 
 // TopicSpec says how to create a missing topic. Ensure decides how it is replicated.
 type TopicSpec struct {
@@ -56,9 +51,9 @@ func (c *Client) Ensure(ctx context.Context, specs ...TopicSpec) error {
 		return err
 	}
 	// A new topic takes a moment to reach every broker.
-	return c.retry(ctx, "creating topics", func(ctx context.Context) error {
+	return c.retry(ctx, "creating topics", func() error {
 		for _, spec := range missing {
-			if _, err := c.Describe(ctx, spec.Name); err != nil {
+			if _, err := c.describe(ctx, spec.Name); err != nil {
 				return err
 			}
 		}
@@ -138,7 +133,7 @@ func (spec TopicSpec) request(replicas int, overrides map[string]string) kmsg.Cr
 }
 
 func (c *Client) createTopics(ctx context.Context, topics []kmsg.CreateTopicsRequestTopic, validateOnly bool) (created []kmsg.CreateTopicsResponseTopic, err error) {
-	request := &kmsg.CreateTopicsRequest{Version: 5, Topics: topics, TimeoutMillis: controllerMillis, ValidateOnly: validateOnly}
+	request := &kmsg.CreateTopicsRequest{Topics: topics, TimeoutMillis: brokerMillis, ValidateOnly: validateOnly}
 	err = c.administer(ctx, "creating topics", request, func(reply kmsg.Response) error {
 		created = reply.(*kmsg.CreateTopicsResponse).Topics
 		for _, topic := range created {
@@ -156,10 +151,10 @@ func (c *Client) Delete(ctx context.Context, names ...string) error {
 	if err := c.deleteTopics(ctx, names); err != nil {
 		return err
 	}
-	return c.retry(ctx, "deleting topics", func(ctx context.Context) error {
+	return c.retry(ctx, "deleting topics", func() error {
 		for _, name := range names {
 			if _, err := c.Describe(ctx, name); !errors.Is(err, ErrNoTopic) {
-				return cmp.Or(err, fmt.Errorf("%s is still there", name))
+				return cmp.Or(err, error(passing{fmt.Errorf("%s is still there", name)}))
 			}
 		}
 		return nil
@@ -167,7 +162,7 @@ func (c *Client) Delete(ctx context.Context, names ...string) error {
 }
 
 func (c *Client) deleteTopics(ctx context.Context, names []string) error {
-	request := &kmsg.DeleteTopicsRequest{Version: 5, TopicNames: names, TimeoutMillis: controllerMillis}
+	request := &kmsg.DeleteTopicsRequest{TopicNames: names, TimeoutMillis: brokerMillis}
 	return c.administer(ctx, "deleting topics", request, func(reply kmsg.Response) error {
 		for _, topic := range reply.(*kmsg.DeleteTopicsResponse).Topics {
 			if err := refusal(text(topic.Topic), topic.ErrorCode, topic.ErrorMessage); err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
@@ -178,41 +173,17 @@ func (c *Client) deleteTopics(ctx context.Context, names []string) error {
 	})
 }
 
-// toController is an exchange with the broker that changes topics.
-type toController struct{ exchange }
-
-func (e *toController) Broker(cluster protocol.Cluster) (protocol.Broker, error) {
-	controller, known := cluster.Brokers[cluster.Controller]
-	if !known {
-		return controller, kafkago.NotController
-	}
-	return controller, nil
-}
-
 // administer sends a request to the controller until read accepts the reply or refuses it for good.
 func (c *Client) administer(ctx context.Context, what string, request kmsg.Request, read func(kmsg.Response) error) error {
-	return c.retryIf(ctx, what, func(ctx context.Context) error {
-		reply, err := c.exchange(ctx, &toController{exchange{request}})
-		if err != nil {
-			return err
-		}
-		return read(reply)
-	}, func(err error) bool {
-		var code *kerr.Error
-		return !errors.As(err, &code) || code.Retriable
-	})
+	return call(ctx, c, what, controller, request, read)
 }
 
 // refusal is a reply's error about one resource, with the broker's own words if it gave any.
 func refusal(resource string, code int16, message *string) error {
-	switch err := kerr.ErrorForCode(code); {
-	case err == nil:
-		return nil
-	case text(message) == "":
+	if err := explained(code, message); err != nil {
 		return fmt.Errorf("%s: %w", resource, err)
-	default:
-		return fmt.Errorf("%s: %w (%s)", resource, err, *message)
 	}
+	return nil
 }
 
 func text(nullable *string) string {
@@ -220,13 +191,4 @@ func text(nullable *string) string {
 		return ""
 	}
 	return *nullable
-}
-
-func firstError(byName map[string]error, harmless error) error {
-	for name, err := range byName {
-		if err != nil && !errors.Is(err, harmless) {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	return nil
 }

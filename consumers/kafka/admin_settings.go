@@ -52,7 +52,7 @@ func (c *Client) Inspect(ctx context.Context, names ...string) (Layout, error) {
 
 // topicMetadata leaves each topic's error to the caller.
 func (c *Client) topicMetadata(ctx context.Context, names []string) (metadata *kmsg.MetadataResponse, err error) {
-	request := &kmsg.MetadataRequest{Version: 10, IncludeTopicAuthorizedOperations: true}
+	request := &kmsg.MetadataRequest{IncludeTopicAuthorizedOperations: true}
 	for _, name := range names {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
@@ -65,7 +65,7 @@ func (c *Client) topicMetadata(ctx context.Context, names []string) (metadata *k
 
 func (c *Client) settings(ctx context.Context, topic string) (map[string]string, error) {
 	settings := map[string]string{}
-	request := &kmsg.DescribeConfigsRequest{Version: 4, Resources: []kmsg.DescribeConfigsRequestResource{
+	request := &kmsg.DescribeConfigsRequest{Resources: []kmsg.DescribeConfigsRequestResource{
 		{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic},
 	}}
 	err := c.administer(ctx, "reading topic settings", request, func(reply kmsg.Response) error {
@@ -87,7 +87,7 @@ func (c *Client) settings(ctx context.Context, topic string) (map[string]string,
 
 // Set changes one setting of a topic.
 func (c *Client) Set(ctx context.Context, topic, setting, value string) error {
-	request := &kmsg.IncrementalAlterConfigsRequest{Version: 1, Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
+	request := &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
 		ResourceType: kmsg.ConfigResourceTypeTopic,
 		ResourceName: topic,
 		Configs:      []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: setting, Value: &value}},
@@ -104,5 +104,5 @@ func (c *Client) Set(ctx context.Context, topic, setting, value string) error {
 // SetCommand is Set as an operator would type it.
 func (c *Client) SetCommand(topic, setting, value string) string {
 	return fmt.Sprintf("kafka-configs.sh --bootstrap-server %s --alter --entity-type topics --entity-name %s --add-config %s=%s",
-		strings.Join(c.brokers, ","), topic, setting, value)
+		strings.Join(c.cluster.seeds, ","), topic, setting, value)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -120,4 +121,20 @@ func (b Batch) Records() ([]Record, error) {
 	}
 	fetched, err := decodePartition(&kmsg.FetchResponseTopicPartition{RecordBatches: append(stampedHeader(batch), batch.Records...)}, 0)
 	return fetched.Records, err
+}
+
+// split shares the batch's records among at least two batches, in order.
+func (b Batch) split(parts int, compress bool) ([]Batch, error) {
+	records, err := b.Records()
+	if err != nil {
+		return nil, err
+	}
+	builder := Builder{Topic: b.Topic, Partition: b.Partition, Compress: compress}
+	for part := range slices.Chunk(records, max((len(records)+parts-1)/parts, 1)) {
+		for _, record := range part {
+			builder.Add(record)
+		}
+		builder.seal()
+	}
+	return builder.Take(), nil
 }

@@ -70,7 +70,7 @@ func (b broker) publisher(transactionalID string) *producer {
 // outsider is another client, which writes as users' producers do.
 func (b broker) outsider(topic string, options ...kgo.Opt) *kgo.Client {
 	b.t.Helper()
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(b.brokers...), kgo.DefaultProduceTopic(topic))...)
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(b.cluster.seeds...), kgo.DefaultProduceTopic(topic))...)
 	require.NoError(b.t, err)
 	b.t.Cleanup(client.Close)
 	return client

@@ -1,7 +1,8 @@
 // Package kafka adapts kafka-go to what exactly-once processing needs.
 //
-// kafka-go carries every request. Its record decoders return aborted records and stall on
-// compacted logs, so batches are encoded and decoded by franz-go's codecs.
+// kafka-go's connections carry every request. Its Transport and ConsumerGroup wait on a silent
+// broker, so requests are routed here. Its record decoders return aborted records and stall on
+// compacted logs, so messages and batches are encoded and decoded by franz-go's codecs.
 package kafka
 
 import (
@@ -9,19 +10,21 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
+	"log/slog"
+	"net"
 	"strings"
 	"sync"
-	"time"
+	"sync/atomic"
 
-	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
 	"github.com/segmentio/kafka-go/sasl/scram"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Config says how to reach Kafka.
 type Config struct {
+	// Brokers are where to start. The client goes on to use every broker that they name.
 	Brokers []string
 	// TLS is nil for plain text.
 	TLS *tls.Config
@@ -29,21 +32,17 @@ type Config struct {
 	Mechanism, User, Password string
 }
 
-const (
-	clientID       = "crowdstream"
-	dialTimeout    = 5 * time.Second
-	requestTimeout = 15 * time.Second
-	// kafka-go learns that a leader moved only when its metadata expires.
-	metadataTTL = 3 * time.Second
-)
+const clientID = "crowdstream"
 
 // Client is safe for concurrent use.
 type Client struct {
-	brokers   []string
-	transport *kafkago.Transport
-	api       *kafkago.Client
-	// Consumer groups dial on their own, so TLS and SASL are set here too.
-	dialer *kafkago.Dialer
+	pool    pool
+	cluster *cluster
+	logger  atomic.Pointer[slog.Logger]
+	// warned maps a message to the time.Time when it was last logged.
+	warned sync.Map
+	// seen holds the names of the topics that have been described.
+	seen sync.Map
 	// halfRead maps a Partition to the *largeBatch that its last fetch stopped in.
 	halfRead sync.Map
 }
@@ -54,27 +53,37 @@ func Connect(ctx context.Context, config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport := &kafkago.Transport{
-		ClientID: clientID, DialTimeout: dialTimeout, MetadataTTL: metadataTTL, TLS: config.TLS, SASL: mechanism,
-	}
 	c := &Client{
-		brokers:   config.Brokers,
-		transport: transport,
-		api:       &kafkago.Client{Addr: kafkago.TCP(config.Brokers...), Transport: transport, Timeout: requestTimeout},
-		dialer:    &kafkago.Dialer{ClientID: clientID, Timeout: dialTimeout, TLS: config.TLS, SASLMechanism: mechanism},
+		pool:    pool{tls: config.TLS, mechanism: mechanism, idle: map[string][]*conn{}},
+		cluster: newCluster(config.seeds()),
 	}
-	if _, err := c.api.Metadata(ctx, &kafkago.MetadataRequest{Topics: []string{}}); err != nil {
+	c.LogTo(slog.Default())
+	if err := c.metadata(ctx, nil, func(*kmsg.MetadataResponse) error { return nil }); err != nil {
 		c.Close()
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			err = fmt.Errorf("it hung up, as a broker does when the TLS or SASL settings are not those it wants: %w", err)
+		if errors.Is(err, errHungUp) {
+			err = fmt.Errorf("%w, as a broker does when the TLS or SASL settings are not those it wants", err)
 		}
 		return nil, fmt.Errorf("cannot reach Kafka at %s: %w", strings.Join(config.Brokers, ","), err)
 	}
 	return c, nil
 }
 
+// LogTo sets who hears what is wrong while a request is retried.
+func (c *Client) LogTo(logger *slog.Logger) { c.logger.Store(logger) }
+
 // Close drops the client's connections.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+func (c *Client) Close() { c.pool.close() }
+
+// seeds gives Kafka's usual port to the addresses that have none.
+func (config Config) seeds() (seeds []string) {
+	for _, address := range config.Brokers {
+		if _, _, err := net.SplitHostPort(address); err != nil {
+			address = net.JoinHostPort(strings.Trim(address, "[]"), "9092")
+		}
+		seeds = append(seeds, address)
+	}
+	return seeds
+}
 
 func (config Config) mechanism() (sasl.Mechanism, error) {
 	algorithm := scram.SHA256

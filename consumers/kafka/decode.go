@@ -25,9 +25,6 @@ var (
 // decodePartition decodes up to a window of whole batches. It stops before a batch that is
 // corrupt or too large, and fails only if that batch is the first.
 func decodePartition(partition *kmsg.FetchResponseTopicPartition, offset int64) (Fetched, error) {
-	if err := errorOf(partition.ErrorCode); err != nil {
-		return Fetched{}, err
-	}
 	decoded := decodeBatches(partition, offset)
 	if decoded.faulty >= 0 {
 		// franz-go steps over some faults, so decode again without the faulty batch.

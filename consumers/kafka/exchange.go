@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -15,63 +16,43 @@ import (
 // maxResponseBytes matches the largest request a broker takes by default.
 const maxResponseBytes = 100 << 20
 
-// exchange sends a kmsg request over a connection of kafka-go's transport, to any broker.
-type exchange struct{ request kmsg.Request }
-
-// toLeader is an exchange with a partition's leader.
-type toLeader struct {
-	exchange
-	topic     string
-	partition int32
-}
-
-// toCoordinator is an exchange with a group's coordinator.
-type toCoordinator struct {
-	exchange
-	group string
-}
-
-// toTransactionCoordinator is an exchange with a transactional id's coordinator.
-type toTransactionCoordinator struct {
-	exchange
-	id string
-}
-
-type exchanged struct{ kmsg.Response }
-
-var formatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
-
-func (c *Client) exchange(ctx context.Context, e protocol.Message) (kmsg.Response, error) {
-	reply, err := c.transport.RoundTrip(ctx, c.api.Addr, e)
+// exchange sends a request in the version agreed with the broker, which it sets in the request.
+func (c *conn) exchange(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
+	version, err := negotiate(kmsg.Key(request.Key()), c.offered)
 	if err != nil {
 		return nil, err
 	}
-	return reply.(exchanged).Response, nil
-}
-
-func (r exchanged) ApiKey() protocol.ApiKey { return protocol.ApiKey(r.Key()) } //nolint:revive // kafka-go's name
-
-func (e *exchange) ApiKey() protocol.ApiKey { return protocol.ApiKey(e.request.Key()) } //nolint:revive // kafka-go's name
-
-func (e *exchange) Required(map[protocol.ApiKey]int16) bool { return true }
-
-func (e *toCoordinator) Group() string { return e.group }
-
-func (e *toTransactionCoordinator) Transaction() string { return e.id }
-
-func (e *toLeader) Broker(cluster protocol.Cluster) (protocol.Broker, error) {
-	partition, known := cluster.Topics[e.topic].Partitions[e.partition]
-	leader, alive := cluster.Brokers[partition.Leader]
-	if !known || !alive {
-		return leader, protocol.NewErrNoLeader(e.topic, e.partition)
+	request.SetVersion(version)
+	message := &rawMessage{request: request, response: request.ResponseKind()}
+	if _, err := c.roundTrip(ctx, message); err != nil {
+		return nil, err
 	}
-	return leader, nil
+	return message.response, nil
 }
 
-// RawExchange reads into a new buffer each time, because a cancelled call goes on reading.
-func (e *exchange) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
+// rawMessage lets a connection of kafka-go carry a request and a reply that kmsg encodes.
+type rawMessage struct {
+	request  kmsg.Request
+	response kmsg.Response
+}
+
+var (
+	formatter      = kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))
+	requestBuffers = sync.Pool{New: func() any { return new([]byte) }}
+)
+
+func (m *rawMessage) ApiKey() protocol.ApiKey { return protocol.ApiKey(m.request.Key()) } //nolint:revive // kafka-go's name
+
+func (m *rawMessage) Required(map[protocol.ApiKey]int16) bool { return true }
+
+// RawExchange reads into a new buffer each time, because fetched records point into it.
+func (m *rawMessage) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
 	const correlationID = 0 // kafka-go counts from 1
-	if _, err := conn.Write(formatter.AppendRequest(nil, e.request, correlationID)); err != nil {
+	buffer := requestBuffers.Get().(*[]byte)
+	*buffer = formatter.AppendRequest((*buffer)[:0], m.request, correlationID)
+	_, err := conn.Write(*buffer)
+	requestBuffers.Put(buffer)
+	if err != nil {
 		return nil, err
 	}
 	var size uint32
@@ -88,9 +69,8 @@ func (e *exchange) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
 	if body.Int32() != correlationID {
 		return nil, errors.New("the broker answered another request")
 	}
-	response := e.request.ResponseKind()
-	if response.IsFlexible() {
+	if m.response.IsFlexible() {
 		kmsg.SkipTags(&body)
 	}
-	return exchanged{response}, response.ReadFrom(body.Src)
+	return m, m.response.ReadFrom(body.Src)
 }

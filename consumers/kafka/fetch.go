@@ -48,32 +48,44 @@ type Fetched struct {
 // Fetch reads as a read_committed consumer, checking every batch's CRC. However far the batches
 // expand, it returns a few megabytes at a time.
 func (c *Client) Fetch(ctx context.Context, from FetchRequest) (fetched Fetched, err error) {
-	request := kmsg.NewPtrFetchRequest()
-	request.Version, request.ReplicaID, request.IsolationLevel = 11, -1, 1
+	const readCommitted = 1
+	partition, err := c.fetch(ctx, from, readCommitted)
+	if err != nil {
+		return Fetched{}, err
+	}
+	if fetched, err = decodePartition(partition, from.Offset); errors.Is(err, errLarge) {
+		fetched, err = c.decodeLarge(partition, from)
+	}
+	if err != nil {
+		return Fetched{}, fmt.Errorf("%s: %w", from.what(), err)
+	}
+	return fetched, nil
+}
+
+func (from FetchRequest) what() string {
+	return fmt.Sprintf("reading %s partition %d from offset %d", from.Topic, from.Partition, from.Offset)
+}
+
+func (c *Client) fetch(ctx context.Context, from FetchRequest, isolation int8) (partition *kmsg.FetchResponseTopicPartition, err error) {
+	wanted := kmsg.NewFetchRequestTopicPartition()
+	wanted.Partition = from.Partition
+	wanted.FetchOffset = from.Offset
 	// Only the partition's limit is set: kfake forgets aborted transactions when it reaches the other.
-	request.MinBytes, request.MaxBytes, request.MaxWaitMillis = 1, maxResponseBytes, int32(from.Wait.Milliseconds())
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: from.Topic, Partitions: []kmsg.FetchRequestTopicPartition{{
-		Partition: from.Partition, FetchOffset: from.Offset, PartitionMaxBytes: int32(from.MaxBytes),
-		CurrentLeaderEpoch: -1, LogStartOffset: -1,
-	}}}}
-	what := fmt.Sprintf("reading %s partition %d from offset %d", from.Topic, from.Partition, from.Offset)
-	err = c.retry(ctx, what, func(ctx context.Context) error {
-		reply, err := c.exchange(ctx, &toLeader{exchange{request}, from.Topic, from.Partition})
-		if err != nil {
+	wanted.PartitionMaxBytes = int32(from.MaxBytes)
+	request := kmsg.NewPtrFetchRequest()
+	request.IsolationLevel = isolation
+	request.MinBytes, request.MaxBytes = 1, maxResponseBytes
+	request.MaxWaitMillis = int32(from.Wait.Milliseconds())
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: from.Topic, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
+	err = call(ctx, c, from.what(), leaderOf(from.Topic, from.Partition), request, func(reply *kmsg.FetchResponse) error {
+		if err := errorOf(reply.ErrorCode); err != nil {
 			return err
 		}
-		response := reply.(*kmsg.FetchResponse)
-		if err := errorOf(response.ErrorCode); err != nil {
-			return err
-		}
-		if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
+		if len(reply.Topics) != 1 || len(reply.Topics[0].Partitions) != 1 {
 			return errNoPartition
 		}
-		partition := &response.Topics[0].Partitions[0]
-		if fetched, err = decodePartition(partition, from.Offset); errors.Is(err, errLarge) {
-			fetched, err = c.decodeLarge(partition, from)
-		}
-		return err
+		partition = &reply.Topics[0].Partitions[0]
+		return errorOf(partition.ErrorCode)
 	})
-	return fetched, err
+	return partition, err
 }

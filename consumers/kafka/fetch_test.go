@@ -16,6 +16,7 @@ import (
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
@@ -37,9 +38,12 @@ func TestEveryCodecIsRead(t *testing.T) {
 		want = append(want, value)
 	}
 	// kafka-go frames Snappy as Java does.
+	transport := &kafkago.Transport{}
+	defer transport.CloseIdleConnections()
+	other := kafkago.Client{Addr: kafkago.TCP(b.cluster.seeds...), Transport: transport}
 	for codec := compress.Gzip; codec <= compress.Zstd; codec++ {
 		value := strings.Repeat(codec.String(), 20_000)
-		reply, err := b.api.Produce(t.Context(), &kafkago.ProduceRequest{
+		reply, err := other.Produce(t.Context(), &kafkago.ProduceRequest{
 			Topic: topic, RequiredAcks: kafkago.RequireAll, Compression: codec,
 			Records: kafkago.NewRecordReader(kafkago.Record{Value: kafkago.NewBytes([]byte(value))}),
 		})
@@ -112,7 +116,7 @@ func TestExpiredOffsetsAreNotSkipped(t *testing.T) {
 	require.NoError(t, b.publisher("").Publish(t.Context(), batchOf(topic, 0, "a", "b", "c")))
 	_, err := kadm.NewClient(b.outsider(topic)).DeleteRecords(t.Context(), kadm.Offsets{topic: {0: {Topic: topic, At: 2}}})
 	require.NoError(t, err)
-	if _, err := b.Fetch(t.Context(), FetchRequest{Topic: topic, Offset: 1, MaxBytes: 1}); !errors.Is(err, kafkago.OffsetOutOfRange) {
+	if _, err := b.Fetch(t.Context(), FetchRequest{Topic: topic, Offset: 1, MaxBytes: 1}); !errors.Is(err, kerr.OffsetOutOfRange) {
 		t.Fatalf("fetching an expired offset: %v", err)
 	}
 	b.expect(topic, 0, "c")

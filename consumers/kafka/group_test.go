@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -24,8 +23,8 @@ type member struct {
 	leave  func()
 }
 
-func (b broker) join(group, topic string) *member {
-	m := &member{Group: b.Group(GroupConfig{ID: group, Topic: topic, SessionTimeout: 10 * time.Second, Logger: slog.Default()})}
+func (b broker) join(group string, topics ...string) *member {
+	m := &member{Group: b.Group(GroupConfig{ID: group, Topics: topics, SessionTimeout: 10 * time.Second})}
 	m.latest.Store(new([]int))
 	ctx, cancel := context.WithCancel(b.t.Context())
 	var running sync.WaitGroup
@@ -78,7 +77,7 @@ func TestMembersShareShardsAndHandThemBack(t *testing.T) {
 
 func TestARefusedSessionTimeoutIsNamed(t *testing.T) {
 	b := anyBroker(t)
-	group := b.Group(GroupConfig{ID: unique(), Topic: b.topic(1, nil), SessionTimeout: time.Second, Logger: slog.Default()})
+	group := b.Group(GroupConfig{ID: unique(), Topics: []string{b.topic(1, nil)}, SessionTimeout: time.Second})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	if err := group.Run(ctx, func([]int) { cancel() }); err == nil || !strings.Contains(err.Error(), "--session-timeout of 1s") {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
-	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -22,23 +24,17 @@ type Partition struct {
 	Number int
 }
 
-const (
-	errTransactionNotFound = kafkago.Error(105)
-	noEpoch                = -2
-)
+const noEpoch = -2
 
 // committedEpoch returns the id's epoch if its last transaction was committed, else noEpoch.
 // Starting a producer makes the coordinator forget this.
 func (p *producer) committedEpoch(ctx context.Context) (epoch int, err error) {
-	request := &kmsg.DescribeTransactionsRequest{TransactionalIDs: []string{p.transactionalID}}
-	err = p.client.retry(ctx, "describing transaction "+p.transactionalID, func(ctx context.Context) error {
-		reply, err := p.client.exchange(ctx, &toTransactionCoordinator{exchange{request}, p.transactionalID})
-		if err != nil {
-			return err
-		}
+	id := *p.transactionalID
+	request := &kmsg.DescribeTransactionsRequest{TransactionalIDs: []string{id}}
+	err = call(ctx, p.client, "describing transaction "+id, transactionCoordinator(id), request, func(reply *kmsg.DescribeTransactionsResponse) error {
 		epoch = noEpoch
-		for _, last := range reply.(*kmsg.DescribeTransactionsResponse).TransactionStates {
-			if err := errorOf(last.ErrorCode); err != nil && !errors.Is(err, errTransactionNotFound) {
+		for _, last := range reply.TransactionStates {
+			if err := except(errorOf(last.ErrorCode), kerr.TransactionalIDNotFound); err != nil {
 				return err
 			}
 			if last.State == "PrepareCommit" || last.State == "CompleteCommit" {
@@ -57,9 +53,9 @@ func (p *producer) finishHanging(ctx context.Context, committedEpoch int, writes
 		return err
 	}
 	// An abort in between would have raised the epoch further.
-	if p.session.ProducerEpoch != committedEpoch+1 {
+	if int(p.epoch) != committedEpoch+1 {
 		return fmt.Errorf("a transaction of %s (producer %d) hangs in %s partition %d, and Kafka does not say that it was committed: end it with kafka-transactions.sh",
-			p.transactionalID, p.session.ProducerID, hanging[0].Topic, hanging[0].Number)
+			*p.transactionalID, p.id, hanging[0].Topic, hanging[0].Number)
 	}
 	if err := p.begin(ctx, hanging); err != nil {
 		return err
@@ -70,16 +66,22 @@ func (p *producer) finishHanging(ctx context.Context, committedEpoch int, writes
 	return p.start(ctx) // a commit is acknowledged before its markers are written, and this waits for them
 }
 
-var errStillOpen = errors.New("a partition has not got its end marker")
+var errStillOpen = passing{errors.New("a partition has not got its end marker")}
 
-// awaitEnded waits until the last transaction has ended in each of its partitions.
+// awaitEnded waits until the last transaction has ended in each of its partitions. It does not
+// wait long, since only a new producer can end one that hangs.
 func (p *producer) awaitEnded(ctx context.Context) error {
-	return p.client.retryIf(ctx, "ending transaction "+p.transactionalID, func(ctx context.Context) (err error) {
-		if p.ending, err = p.findHanging(ctx, p.ending); err == nil && len(p.ending) > 0 {
-			return errStillOpen
+	what := "ending transaction " + *p.transactionalID
+	began := time.Now()
+	return p.client.retry(ctx, what, func() (err error) {
+		if p.ending, err = p.findHanging(ctx, p.ending); err != nil || len(p.ending) == 0 {
+			return err
 		}
-		return err
-	}, func(err error) bool { return errors.Is(err, errStillOpen) })
+		if time.Since(began) > outageTime {
+			return failed(what, errStillOpen)
+		}
+		return errStillOpen
+	})
 }
 
 // findHanging returns the partitions in which a transaction of this epoch or an earlier is open.
@@ -92,7 +94,7 @@ func (p *producer) findHanging(ctx context.Context, writes []Partition) (hanging
 		unasked[partition] = true
 	}
 	for len(unasked) > 0 && err == nil {
-		err = p.client.retry(ctx, "describing the producers of "+p.transactionalID, func(ctx context.Context) error {
+		err = p.client.retry(ctx, "describing the producers of "+*p.transactionalID, func() error {
 			found, err := p.askOneLeader(ctx, unasked)
 			hanging = append(hanging, found...)
 			return err
@@ -104,32 +106,34 @@ func (p *producer) findHanging(ctx context.Context, writes []Partition) (hanging
 // askOneLeader asks one partition's leader about them all, and removes those it answers for.
 func (p *producer) askOneLeader(ctx context.Context, unasked map[Partition]bool) (hanging []Partition, err error) {
 	var chosen Partition
-	request := &kmsg.DescribeProducersRequest{}
 	for chosen = range unasked {
-		request.Topics = append(request.Topics, kmsg.DescribeProducersRequestTopic{Topic: chosen.Topic, Partitions: []int32{int32(chosen.Number)}})
+		break
 	}
-	reply, err := p.client.exchange(ctx, &toLeader{exchange{request}, chosen.Topic, int32(chosen.Number)})
-	if err != nil {
-		return nil, err
+	request := &kmsg.DescribeProducersRequest{}
+	for topic, numbers := range byTopic(maps.Keys(unasked)) {
+		request.Topics = append(request.Topics, kmsg.DescribeProducersRequestTopic{Topic: topic, Partitions: numbers})
 	}
-	refusal := errNoPartition
-	for _, topic := range reply.(*kmsg.DescribeProducersResponse).Topics {
-		for _, answer := range topic.Partitions {
-			partition, err := Partition{topic.Topic, int(answer.Partition)}, errorOf(answer.ErrorCode)
-			if partition == chosen {
-				refusal = err
-			}
-			if err == nil {
-				delete(unasked, partition)
-			}
-			if slices.ContainsFunc(answer.ActiveProducers, p.leftOpen) {
-				hanging = append(hanging, partition)
+	err = ask(ctx, p.client, leaderOf(chosen.Topic, int32(chosen.Number)), request, func(reply *kmsg.DescribeProducersResponse) error {
+		var refusal error = errNoPartition
+		for _, topic := range reply.Topics {
+			for _, answer := range topic.Partitions {
+				partition := Partition{topic.Topic, int(answer.Partition)}
+				if partition == chosen {
+					refusal = errorOf(answer.ErrorCode)
+				}
+				if answer.ErrorCode == 0 {
+					delete(unasked, partition)
+				}
+				if slices.ContainsFunc(answer.ActiveProducers, p.leftOpen) {
+					hanging = append(hanging, partition)
+				}
 			}
 		}
-	}
-	return hanging, refusal
+		return refusal
+	})
+	return hanging, err
 }
 
 func (p *producer) leftOpen(seen kmsg.DescribeProducersResponseTopicPartitionActiveProducer) bool {
-	return seen.ProducerID == int64(p.session.ProducerID) && int(seen.ProducerEpoch) <= p.session.ProducerEpoch && seen.CurrentTxnStartOffset >= 0
+	return seen.ProducerID == p.id && seen.ProducerEpoch <= int32(p.epoch) && seen.CurrentTxnStartOffset >= 0
 }

@@ -18,13 +18,15 @@ func (b broker) pretendHanging(p *producer) {
 		b.fake.KeepControl()
 		reply := request.ResponseKind().(*kmsg.DescribeProducersResponse)
 		for _, topic := range request.(*kmsg.DescribeProducersRequest).Topics {
-			answer := kmsg.DescribeProducersResponseTopicPartition{Partition: topic.Partitions[0]}
-			if answer.Partition == 1 {
-				answer.ActiveProducers = []kmsg.DescribeProducersResponseTopicPartitionActiveProducer{
-					{ProducerID: int64(p.session.ProducerID), ProducerEpoch: int32(p.session.ProducerEpoch)},
+			answers := kmsg.DescribeProducersResponseTopic{Topic: topic.Topic}
+			for _, partition := range topic.Partitions {
+				answer := kmsg.DescribeProducersResponseTopicPartition{Partition: partition}
+				if partition == 1 {
+					answer.ActiveProducers = []kmsg.DescribeProducersResponseTopicPartitionActiveProducer{{ProducerID: p.id, ProducerEpoch: int32(p.epoch)}}
 				}
+				answers.Partitions = append(answers.Partitions, answer)
 			}
-			reply.Topics = append(reply.Topics, kmsg.DescribeProducersResponseTopic{Topic: topic.Topic, Partitions: []kmsg.DescribeProducersResponseTopicPartition{answer}})
+			reply.Topics = append(reply.Topics, answers)
 		}
 		return reply, nil, true
 	})
@@ -39,7 +41,7 @@ func TestAHangingCommitIsCommittedAgain(t *testing.T) {
 	// kfake, unlike Kafka, does not remember how the last transaction ended.
 	b.fake.ControlKey(kmsg.DescribeTransactions.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
 		return &kmsg.DescribeTransactionsResponse{TransactionStates: []kmsg.DescribeTransactionsResponseTransactionState{
-			{TransactionalID: id, State: "CompleteCommit", ProducerEpoch: int16(old.session.ProducerEpoch)},
+			{TransactionalID: id, State: "CompleteCommit", ProducerEpoch: old.epoch},
 		}}, nil, true
 	})
 	var commits atomic.Int32
@@ -51,7 +53,7 @@ func TestAHangingCommitIsCommittedAgain(t *testing.T) {
 	})
 	p, err := b.Publisher(t.Context(), id, Partition{topic, 0}, Partition{topic, 3})
 	require.NoError(t, err)
-	if p.(*producer).session.ProducerEpoch != old.session.ProducerEpoch+2 {
+	if p.(*producer).epoch != old.epoch+2 {
 		t.Error("the publisher did not start again, which is how it waits for the markers")
 	}
 	ends := [2]int64{}

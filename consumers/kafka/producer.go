@@ -1,28 +1,19 @@
 package kafka
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
+	"iter"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
-	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/sync/errgroup"
 )
 
-const (
-	transactionTimeout = time.Minute
-	// errNotAttempted is given for the other partitions when one is at fault. kafka-go misnames it.
-	errNotAttempted = kafkago.Error(55)
-)
+const transactionTimeout = time.Minute
 
 // Publisher writes batches, in order within each partition and without duplicates. Calls
 // may not overlap. After an error it must not be used again.
@@ -31,11 +22,13 @@ type Publisher interface {
 }
 
 type producer struct {
-	client          *Client
-	transactionalID string
-	session         kafkago.ProducerSession
+	client *Client
+	// transactionalID is nil for a producer that is only idempotent.
+	transactionalID *string
+	id              int64
+	epoch           int16
 	partitions      map[string]int
-	sequences       map[Partition]*int32
+	streams         map[Partition]*stream
 	// ending lists the partitions of the last transaction.
 	ending []Partition
 }
@@ -44,7 +37,10 @@ type producer struct {
 // transaction, and every earlier producer of that id is fenced, its open transaction decided.
 // That is verified in the partitions that the id writes, if they are given.
 func (c *Client) Publisher(ctx context.Context, transactionalID string, writes ...Partition) (Publisher, error) {
-	p := &producer{client: c, transactionalID: transactionalID, partitions: map[string]int{}, sequences: map[Partition]*int32{}}
+	p := &producer{client: c, partitions: map[string]int{}, streams: map[Partition]*stream{}}
+	if transactionalID != "" {
+		p.transactionalID = &transactionalID
+	}
 	if len(writes) == 0 {
 		return p, p.start(ctx)
 	}
@@ -60,16 +56,17 @@ func (c *Client) Publisher(ctx context.Context, transactionalID string, writes .
 }
 
 func (p *producer) start(ctx context.Context) error {
-	return p.client.retry(ctx, "starting producer "+p.transactionalID, func(ctx context.Context) error {
-		reply, err := p.client.api.InitProducerID(ctx, &kafkago.InitProducerIDRequest{
-			TransactionalID: p.transactionalID, TransactionTimeoutMs: int(transactionTimeout.Milliseconds()),
-			ProducerID: -1, ProducerEpoch: -1,
-		})
-		if err != nil {
-			return err
-		}
-		p.session = *reply.Producer
-		return reply.Error
+	what, to := "starting a producer", anyone
+	if p.transactionalID != nil {
+		what, to = "starting producer "+*p.transactionalID, transactionCoordinator(*p.transactionalID)
+	}
+	request := kmsg.NewPtrInitProducerIDRequest()
+	request.TransactionalID = p.transactionalID
+	request.TransactionTimeoutMillis = int32(transactionTimeout.Milliseconds())
+	clear(p.streams)
+	return call(ctx, p.client, what, to, request, func(reply *kmsg.InitProducerIDResponse) error {
+		p.id, p.epoch = reply.ProducerID, reply.ProducerEpoch
+		return errorOf(reply.ErrorCode)
 	})
 }
 
@@ -78,7 +75,7 @@ func (p *producer) Publish(ctx context.Context, batches []Batch) error {
 	if err != nil || len(queues) == 0 {
 		return err
 	}
-	if p.transactionalID == "" {
+	if p.transactionalID == nil {
 		return p.produceAll(ctx, queues)
 	}
 	if err := p.awaitEnded(ctx); err != nil {
@@ -102,8 +99,8 @@ func (p *producer) byPartition(ctx context.Context, batches []Batch) (map[Partit
 			return nil, err
 		}
 		queues[key] = append(queues[key], batch)
-		if p.sequences[key] == nil {
-			p.sequences[key] = new(int32)
+		if p.streams[key] == nil {
+			p.streams[key] = &stream{Partition: key}
 		}
 	}
 	return queues, nil
@@ -121,22 +118,17 @@ func (p *producer) locate(ctx context.Context, wanted Partition) (Partition, err
 }
 
 func (p *producer) begin(ctx context.Context, partitions []Partition) error {
-	request := &kafkago.AddPartitionsToTxnRequest{
-		TransactionalID: p.transactionalID, ProducerID: p.session.ProducerID, ProducerEpoch: p.session.ProducerEpoch,
-		Topics: map[string][]kafkago.AddPartitionToTxn{},
+	id := *p.transactionalID
+	request := &kmsg.AddPartitionsToTxnRequest{TransactionalID: id, ProducerID: p.id, ProducerEpoch: p.epoch}
+	for topic, numbers := range byTopic(slices.Values(partitions)) {
+		request.Topics = append(request.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: topic, Partitions: numbers})
 	}
-	for _, key := range partitions {
-		request.Topics[key.Topic] = append(request.Topics[key.Topic], kafkago.AddPartitionToTxn{Partition: key.Number})
-	}
-	return p.client.retry(ctx, "beginning transaction "+p.transactionalID, func(ctx context.Context) error {
-		reply, err := p.client.api.AddPartitionsToTxn(ctx, request)
-		if err != nil {
-			return err
-		}
-		for topic, partitions := range reply.Topics {
-			for _, partition := range partitions {
-				if partition.Error != nil && (err == nil || errors.Is(err, errNotAttempted)) {
-					err = fmt.Errorf("%s: %w", topic, partition.Error)
+	return call(ctx, p.client, "beginning transaction "+id, transactionCoordinator(id), request, func(reply *kmsg.AddPartitionsToTxnResponse) (err error) {
+		for _, topic := range reply.Topics {
+			for _, partition := range topic.Partitions {
+				// When one partition is at fault, the others are "not attempted".
+				if partition.ErrorCode != 0 && except(err, kerr.OperationNotAttempted) == nil {
+					err = fmt.Errorf("%s: %w", topic.Topic, errorOf(partition.ErrorCode))
 				}
 			}
 		}
@@ -144,61 +136,25 @@ func (p *producer) begin(ctx context.Context, partitions []Partition) error {
 	})
 }
 
-// produceAll keeps one batch in flight for each partition, so that a retry cannot reorder.
-func (p *producer) produceAll(ctx context.Context, queues map[Partition][]Batch) error {
-	const maxInFlight = 16
-	var group errgroup.Group
-	group.SetLimit(maxInFlight)
-	for key, queue := range queues {
-		group.Go(func() error {
-			for _, batch := range queue {
-				if err := p.produce(ctx, key, batch); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+func byTopic(partitions iter.Seq[Partition]) map[string][]int32 {
+	numbers := map[string][]int32{}
+	for partition := range partitions {
+		numbers[partition.Topic] = append(numbers[partition.Topic], int32(partition.Number))
 	}
-	return group.Wait()
+	return numbers
 }
 
-func (p *producer) produce(ctx context.Context, to Partition, batch Batch) error {
-	var decoded kmsg.RecordBatch
-	if err := decoded.ReadFrom(batch.Data); err != nil {
-		return fmt.Errorf("a batch for %s is corrupt: %w", to.Topic, err)
-	}
-	sequence := p.sequences[to]
-	decoded.ProducerID, decoded.ProducerEpoch, decoded.FirstSequence = int64(p.session.ProducerID), int16(p.session.ProducerEpoch), *sequence
-	if p.transactionalID != "" {
-		decoded.Attributes |= transactionalFlag
-	}
-	*sequence = (*sequence + decoded.NumRecords) & math.MaxInt32
-	header := append(binary.BigEndian.AppendUint32(nil, uint32(len(batch.Data))), stampedHeader(decoded)...)
-	return p.client.retry(ctx, "writing to "+to.Topic, func(ctx context.Context) error {
-		reply, err := p.client.api.RawProduce(ctx, &kafkago.RawProduceRequest{
-			Topic: to.Topic, Partition: to.Number, RequiredAcks: kafkago.RequireAll, TransactionalID: p.transactionalID,
-			RawRecords: protocol.RawRecordSet{Reader: io.MultiReader(bytes.NewReader(header), bytes.NewReader(decoded.Records))},
-		})
-		if err != nil {
-			return err
-		}
-		return reply.Error
-	})
-}
-
-// commit is repeated only after the broker has refused it. A request that went unanswered
-// might still arrive, in the middle of the next transaction.
+// commit is repeated only if the broker has refused it or cannot have had it. A request that
+// went unanswered might still arrive, in the middle of the next transaction.
 func (p *producer) commit(ctx context.Context) error {
-	return p.client.retryIf(ctx, "committing transaction "+p.transactionalID, func(ctx context.Context) error {
-		reply, err := p.client.api.EndTxn(ctx, &kafkago.EndTxnRequest{
-			TransactionalID: p.transactionalID, ProducerID: p.session.ProducerID, ProducerEpoch: p.session.ProducerEpoch, Committed: true,
-		})
-		if err != nil {
-			return err
+	id := *p.transactionalID
+	what := "committing transaction " + id
+	request := &kmsg.EndTxnRequest{TransactionalID: id, ProducerID: p.id, ProducerEpoch: p.epoch, Commit: true}
+	return p.client.retry(ctx, what, func() error {
+		err := ask(ctx, p.client, transactionCoordinator(id), request, func(reply *kmsg.EndTxnResponse) error { return errorOf(reply.ErrorCode) })
+		if errors.As(err, new(unanswered)) {
+			return failed(what, err)
 		}
-		return reply.Error
-	}, func(err error) bool {
-		var code kafkago.Error
-		return errors.As(err, &code) && mayPass(code)
+		return err
 	})
 }

@@ -77,7 +77,7 @@ func TestARepeatedBatchIsStoredOnce(t *testing.T) {
 	topic, p := b.topic(1, nil), b.publisher("")
 	batches := batchOf(topic, 0, "a", "b")
 	require.NoError(t, p.Publish(t.Context(), batches))
-	*p.sequences[Partition{topic, 0}] = 0
+	p.streams[Partition{topic, 0}].sequence = 0
 	require.NoError(t, p.Publish(t.Context(), batches))
 	require.NoError(t, p.Publish(t.Context(), batchOf(topic, 0, "c")))
 	b.expect(topic, 0, "a", "b", "c")
@@ -107,7 +107,7 @@ func TestARefusedWriteIsAnError(t *testing.T) {
 	b := anyBroker(t)
 	topic := b.topic(1, map[string]string{"max.message.bytes": "100"})
 	err := b.publisher("").Publish(t.Context(), batchOf(topic, 0, strings.Repeat("x", 200)))
-	if !errors.Is(err, kafkago.MessageSizeTooLarge) || !strings.Contains(err.Error(), topic) {
+	if !errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), "max.message.bytes") || !strings.Contains(err.Error(), topic) {
 		t.Fatalf("publishing: %v", err)
 	}
 }

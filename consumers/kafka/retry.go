@@ -3,48 +3,55 @@ package kafka
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
-	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-var (
-	// ErrUnavailable marks a failure that may pass, being fenced included. The call may still
-	// have taken effect.
-	ErrUnavailable = errors.New("a Kafka request failed")
-	// ErrNoTopic means that the topic does not exist.
-	ErrNoTopic = errors.New("the topic does not exist")
+const (
+	// failoverTime is how long to retry while some broker answers. It outlasts the election that
+	// follows a broker's death, so that no caller sees one.
+	failoverTime = 30 * time.Second
+	// outageTime is how long to retry while none does.
+	outageTime = 8 * time.Second
+	// troubleAfter is how long a request may fail or hang before the log says so.
+	troubleAfter = 3 * time.Second
 )
 
-const retryFor = 8 * time.Second
-
-// retry repeats a request that is safe to repeat, through leader moves and cut connections.
-func (c *Client) retry(ctx context.Context, what string, request func(context.Context) error) error {
-	return c.retryIf(ctx, what, request, func(err error) bool {
-		var code kafkago.Error
-		return !errors.As(err, &code) || mayPass(code)
-	})
+// call repeats a request until read accepts its reply. The request must be safe to repeat.
+func call[R kmsg.Response](ctx context.Context, c *Client, what string, to route, request kmsg.Request, read func(R) error) error {
+	return c.retry(ctx, what, func() error { return ask(ctx, c, to, request, read) })
 }
 
-func mayPass(code kafkago.Error) bool {
-	return code.Temporary() || code == kafkago.ConcurrentTransactions || code == kafkago.BrokerNotAvailable
-}
-
-func (c *Client) retryIf(ctx context.Context, what string, request func(context.Context) error, again func(error) bool) error {
-	giveUp := time.Now().Add(retryFor)
+// retry repeats an attempt through cut connections and elections. One that fails with
+// ErrUnavailable has given up already.
+func (c *Client) retry(ctx context.Context, what string, attempt func() error) error {
+	began := time.Now()
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
-		// Cancelling does not stop kafka-go's I/O; only a deadline does.
-		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
-		err := request(attempt)
-		cancel()
+		err := attempt()
 		if err == nil {
 			return nil
 		}
-		if !again(err) || time.Now().After(giveUp) || !Sleep(ctx, pause) {
-			return fmt.Errorf("%w: %s, at %s: %w", ErrUnavailable, what, strings.Join(c.brokers, ","), err)
+		limit := failoverTime
+		if errors.Is(err, errNoBroker) {
+			limit = outageTime
 		}
+		if !mayPass(err) || errors.Is(err, ErrUnavailable) || time.Since(began) > limit || !Sleep(ctx, pause) {
+			return failed(what, err)
+		}
+		if pause > 100*time.Millisecond && time.Since(began) > troubleAfter {
+			c.warn("a Kafka request keeps failing, and will be tried again", "request", what, "error", err)
+		}
+	}
+}
+
+// warn logs each message once in a while, since one broker's failure is every shard's.
+func (c *Client) warn(message string, args ...any) {
+	const interval = 5 * time.Second
+	now := time.Now()
+	last, found := c.warned.LoadOrStore(message, now)
+	if !found || now.Sub(last.(time.Time)) >= interval && c.warned.CompareAndSwap(message, last, now) {
+		c.logger.Load().Warn(message, args...)
 	}
 }
 
@@ -56,11 +63,4 @@ func Sleep(ctx context.Context, duration time.Duration) bool {
 	case <-time.After(duration):
 		return ctx.Err() == nil
 	}
-}
-
-func errorOf(code int16) error {
-	if code == 0 {
-		return nil
-	}
-	return kafkago.Error(code)
 }

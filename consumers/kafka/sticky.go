@@ -3,10 +3,17 @@ package kafka
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
-	"sync/atomic"
 
-	kafkago "github.com/segmentio/kafka-go"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Subscriptions and assignments are in the consumers' standard encoding, which lag tools read.
+const (
+	protocolType = "consumer"
+	// protocolName differs from the first release's, so that the two never share a group.
+	protocolName = "crowdstream-shards"
 )
 
 // holding is what a member tells the group's leader that it had.
@@ -15,28 +22,56 @@ type holding struct {
 	Shards     []int `json:"shards"`
 }
 
-// stickyBalancer evens out shards and moves as few as it can, since each move is a restore.
-type stickyBalancer struct{ held atomic.Pointer[holding] }
+func subscription(topics []string, held holding) []byte {
+	metadata := kmsg.ConsumerMemberMetadata{Topics: topics}
+	metadata.UserData, _ = json.Marshal(held) // numbers always encode
+	return metadata.AppendTo(nil)
+}
 
-func (b *stickyBalancer) hold(held holding) { b.held.Store(&held) }
-
-func (b *stickyBalancer) ProtocolName() string { return "crowdstream-sticky" }
-
-func (b *stickyBalancer) UserData() ([]byte, error) { return json.Marshal(b.held.Load()) }
-
-func (b *stickyBalancer) AssignGroups(members []kafkago.GroupMember, partitions []kafkago.Partition) kafkago.GroupMemberAssignments {
+// assign gives each member its shards, and their partitions of every topic.
+func assign(members []kmsg.JoinGroupResponseMember, topics []string, partitions map[string]int) (assignments []kmsg.SyncGroupRequestGroupAssignment) {
 	holdings := make([]holding, len(members))
 	for i, member := range members {
-		_ = json.Unmarshal(member.UserData, &holdings[i]) // unreadable means that it held nothing
+		var metadata kmsg.ConsumerMemberMetadata
+		if metadata.ReadFrom(member.ProtocolMetadata) == nil {
+			_ = json.Unmarshal(metadata.UserData, &holdings[i]) // unreadable means that it held nothing
+		}
 	}
-	assignments := kafkago.GroupMemberAssignments{}
-	for i, shards := range rebalance(holdings, len(partitions)) {
-		assignments[members[i].ID] = map[string][]int{members[i].Topics[0]: shards}
+	shards := partitions[topics[0]]
+	for i, held := range rebalance(holdings, shards) {
+		var assignment kmsg.ConsumerMemberAssignment
+		for _, name := range topics {
+			topic := kmsg.ConsumerMemberAssignmentTopic{Topic: name}
+			for partition := range partitions[name] {
+				if slices.Contains(held, partition%shards) {
+					topic.Partitions = append(topic.Partitions, int32(partition))
+				}
+			}
+			assignment.Topics = append(assignment.Topics, topic)
+		}
+		assignments = append(assignments, kmsg.SyncGroupRequestGroupAssignment{MemberID: members[i].MemberID, MemberAssignment: assignment.AppendTo(nil)})
 	}
 	return assignments
 }
 
-// rebalance returns each member's shards. Where two held a shard, the later generation did last.
+// shardsIn reads an assignment by the topic that has one partition for each shard.
+func shardsIn(encoded []byte, shardTopic string) (shards []int, err error) {
+	var assignment kmsg.ConsumerMemberAssignment
+	if err := assignment.ReadFrom(encoded); err != nil {
+		return nil, passing{fmt.Errorf("the assignment is unreadable: %w", err)}
+	}
+	for _, topic := range assignment.Topics {
+		for _, partition := range topic.Partitions {
+			if topic.Topic == shardTopic {
+				shards = append(shards, int(partition))
+			}
+		}
+	}
+	return shards, nil
+}
+
+// rebalance evens out the shards and moves as few as it can, since each move is a restore.
+// Where two members held a shard, the later generation did last.
 func rebalance(holdings []holding, shards int) [][]int {
 	assigned := make([][]int, len(holdings))
 	var free []int

@@ -66,6 +66,7 @@ type Models struct {
 
 // New creates the topics that are missing, and checks the others. Nothing is processed until Run.
 func New(ctx context.Context, b *backend.Backend, flags Flags, logger *slog.Logger) (*Service, error) {
+	b.Kafka.LogTo(logger)
 	deployment, err := consumers.Deployment{Name: b.Name, Shards: flags.Shards}.Prepare(ctx, b.Kafka, b.TopicSettings)
 	if err != nil {
 		return nil, err
