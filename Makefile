@@ -5,8 +5,8 @@ DIST_TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 PEERS := bench/peers
 # Property tests are repeatable. RAPID_SEED=0 draws a new seed.
 export RAPID_SEED ?= 1
-# The broker restarts often, and its optimising compiler would take the cores each time.
-CHAOS := KAFKA_PROXIED=1 KAFKA_OPTS="-Xmx1g -XX:TieredStopAtLevel=1" \
+# Brokers restart often, and their optimising compiler would take the cores each time.
+CHAOS := KAFKA_PROXIED=1 KAFKA_OPTS="-Xmx512m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC" \
 	scripts/services.sh run go test -tags chaos -count=1 -timeout 1h -v ./e2e
 
 .PHONY: accuracy build dist docs test test-browser test-integration test-containers chaos chaos-short chaos-unfenced soak lint services-up services-down bench bench-peers
@@ -39,10 +39,10 @@ test-containers:
 	scripts/with-podman.sh go test -tags containers -count=1 ./teststack
 
 chaos:
-	$(CHAOS) -run 'TestChaos$$' $(CHAOS_FLAGS)
+	KAFKA_BROKERS=3 $(CHAOS) -run 'TestChaos$$' $(CHAOS_FLAGS)
 
 chaos-short:
-	$(CHAOS) -run 'TestChaos$$' -short $(CHAOS_FLAGS)
+	KAFKA_BROKERS=3 $(CHAOS) -run 'TestChaos$$' -short $(CHAOS_FLAGS)
 
 chaos-unfenced:
 	$(CHAOS) -run TestCheckerFailsUnfenced $(CHAOS_FLAGS)

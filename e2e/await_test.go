@@ -11,12 +11,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/crowdstream/crowdstream/consumers"
+	"github.com/crowdstream/crowdstream/internal/harness"
 )
 
 // await polls until obstacle returns nil. It fails at once if an instance ends.
 func (d *deployment) await(obstacle func(context.Context) error) error {
 	const requestTimeout = 20 * time.Second
-	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
+	deadline := time.Now().Add(patience)
+	for poll := time.Tick(100 * time.Millisecond); ; <-poll {
 		ctx, cancel := context.WithTimeout(d.t.Context(), requestTimeout)
 		reason := obstacle(ctx)
 		cancel()
@@ -45,7 +47,7 @@ func (d *deployment) ready(ctx context.Context) error {
 
 // awaitOwners waits until the consumer group is just the listed instances, and all are ready.
 func (d *deployment) awaitOwners() error {
-	admin, err := kadm.NewOptClient(kgo.SeedBrokers(d.brokers), kgo.RequestRetries(0))
+	admin, err := kadm.NewOptClient(harness.Seeds(d.brokers), kgo.RequestRetries(0))
 	if err != nil {
 		return err
 	}

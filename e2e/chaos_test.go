@@ -3,10 +3,14 @@
 package e2e
 
 import (
+	"flag"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
 )
+
+var onlyFlag = flag.String("only", "", "a regular expression; only the faults whose names match it strike")
 
 // plan says how often each fault strikes. Kills go on until enough events have been sent.
 type plan struct {
@@ -19,12 +23,19 @@ func times(count int, faults ...fault) []fault { return slices.Repeat(faults, co
 func TestChaos(t *testing.T) {
 	full := plan{events: 2_000_000, perSecond: 10_000, faults: slices.Concat(
 		times(50, kill), times(5, pause), times(3, join, cut), times(2, rewindRedis, fillRedis),
-		times(1, restartKafka, crashKafka, restartRedis))}
-	short := plan{events: 100_000, perSecond: 5000, faults: slices.Concat(
-		times(3, kill), times(1, pause, join, cut, rewindRedis, fillRedis, crashKafka))}
+		times(1, rollKafka, crashKafka, restartRedis, switchRedis),
+		outages([]harm{killed, frozen}, leader, groupCoordinator, transactionCoordinator, bootstrap),
+		outages([]harm{wiped}, leader))}
+	short := plan{events: 100_000, perSecond: 3000, faults: slices.Concat(
+		times(2, kill), times(1, pause, join, cut, rewindRedis, fillRedis, switchRedis),
+		outages([]harm{frozen}, bootstrap), outages([]harm{wiped}, leader))}
 	p := full
 	if testing.Short() {
 		p = short
+	}
+	if *onlyFlag != "" {
+		p.events = 0
+		p.faults = slices.DeleteFunc(p.faults, func(f fault) bool { return !regexp.MustCompile(*onlyFlag).MatchString(f.name) })
 	}
 
 	s := newStorm(t, binary)

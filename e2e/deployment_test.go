@@ -88,9 +88,9 @@ func (d *deployment) stop(instance *harness.Server) {
 	}
 }
 
-func (d *deployment) producer() *kgo.Client {
+func (d *deployment) producer(options ...kgo.Opt) *kgo.Client {
 	d.t.Helper()
-	client, err := harness.NewProducer(d.brokers)
+	client, err := harness.NewProducer(d.brokers, options...)
 	must(d.t, err)
 	d.t.Cleanup(client.Close)
 	return client

@@ -14,7 +14,8 @@ import (
 type proxy struct {
 	address string
 
-	mu sync.Mutex
+	mu     sync.Mutex
+	server string
 	// era ends with the next cut, and takes the connections made in it along.
 	era context.Context
 	end context.CancelFunc
@@ -23,7 +24,7 @@ type proxy struct {
 func newProxy(t *testing.T, listen, server string) *proxy {
 	listener, err := net.Listen("tcp", listen)
 	must(t, err)
-	p := &proxy{address: listener.Addr().String()}
+	p := &proxy{address: listener.Addr().String(), server: server}
 	p.era, p.end = context.WithCancel(context.Background())
 	t.Cleanup(func() {
 		listener.Close()
@@ -35,23 +36,24 @@ func newProxy(t *testing.T, listen, server string) *proxy {
 			if err != nil {
 				return
 			}
-			go p.relay(client, server)
+			go p.relay(client)
 		}
 	}()
 	return p
 }
 
-func (p *proxy) relay(client net.Conn, address string) {
+func (p *proxy) relay(client net.Conn) {
 	defer client.Close()
+	p.mu.Lock()
+	address := p.server
+	ctx, hangUp := context.WithCancel(p.era)
+	p.mu.Unlock()
+	defer hangUp()
 	server, err := net.Dial("tcp", address)
 	if err != nil {
 		return
 	}
 	defer server.Close()
-	p.mu.Lock()
-	ctx, hangUp := context.WithCancel(p.era)
-	p.mu.Unlock()
-	defer hangUp()
 	pipe := func(to, from net.Conn) {
 		_, _ = io.Copy(to, from)
 		hangUp()
@@ -59,6 +61,13 @@ func (p *proxy) relay(client net.Conn, address string) {
 	go pipe(client, server)
 	go pipe(server, client)
 	<-ctx.Done()
+}
+
+// redirect sends new connections elsewhere and leaves the open ones, as a change in DNS does.
+func (p *proxy) redirect(server string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.server = server
 }
 
 // cut closes every connection, whatever request or reply is on its way.

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 )
 
 // fences lists the source that stops a former owner, and what takes its place.
@@ -46,7 +45,7 @@ func TestCheckerFailsUnfenced(t *testing.T) {
 	s := newStorm(t, buildUnfenced(t))
 	s.startAll(3)
 	stopFeeding := s.feed(5000)
-	time.Sleep(time.Second)
+	must(t, s.awaitPublishing())
 	var err error
 	for i := 0; i < 3 && err == nil; i++ {
 		err = s.strike(pause, false)

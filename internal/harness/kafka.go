@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -12,10 +13,13 @@ import (
 
 // NewProducer returns an idempotent client. With a key, its partitioner is Java's murmur2;
 // without, it fills one partition after another.
-func NewProducer(brokers string) (*kgo.Client, error) {
-	return kgo.NewClient(kgo.SeedBrokers(brokers), kgo.ProducerLinger(2*time.Millisecond),
-		kgo.MaxBufferedRecords(200_000), kgo.ProducerBatchCompression(kgo.Lz4Compression()))
+func NewProducer(brokers string, options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append(options, Seeds(brokers), kgo.ProducerLinger(2*time.Millisecond),
+		kgo.MaxBufferedRecords(200_000), kgo.ProducerBatchCompression(kgo.Lz4Compression()))...)
 }
+
+// Seeds takes addresses as --brokers does.
+func Seeds(brokers string) kgo.Opt { return kgo.SeedBrokers(strings.Split(brokers, ",")...) }
 
 // Produce publishes n records and waits until Kafka has them all.
 func Produce(ctx context.Context, client *kgo.Client, n int, record func(i int) *kgo.Record) error {
@@ -38,7 +42,7 @@ func Produce(ctx context.Context, client *kgo.Client, n int, record func(i int) 
 // Consume reads a topic's committed records, each with the time it was fetched, until visit
 // reports that it has seen enough.
 func Consume(ctx context.Context, brokers, topic string, visit func(*kgo.Record, time.Time) (bool, error), options ...kgo.Opt) error {
-	consumer, err := kgo.NewClient(append(options, kgo.SeedBrokers(brokers), kgo.ConsumeTopics(topic),
+	consumer, err := kgo.NewClient(append(options, Seeds(brokers), kgo.ConsumeTopics(topic),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()))...)
 	if err != nil {
 		return err
@@ -78,7 +82,7 @@ func ReadAll(ctx context.Context, brokers, topic string, visit func(*kgo.Record)
 
 // lastOffsets leaves out empty partitions.
 func lastOffsets(ctx context.Context, brokers, topic string) (map[int32]int64, error) {
-	admin, err := kadm.NewOptClient(kgo.SeedBrokers(brokers))
+	admin, err := kadm.NewOptClient(Seeds(brokers))
 	if err != nil {
 		return nil, err
 	}
