@@ -126,7 +126,7 @@ func TestTheDocumentedACLs(t *testing.T) {
 	t.Run("reset checks first", func(t *testing.T) {
 		g := newGuarded(t, operators, users)
 		g.grantTheLeast()
-		require.Regexp(t, "WARN.*DescribeConfigs", g.serve())
+		log := g.serve()
 
 		said, err := g.command("", "reset", "--yes", "--redis", g.redisURL)
 		require.Error(t, err)
@@ -144,6 +144,7 @@ func TestTheDocumentedACLs(t *testing.T) {
 		g.grantOnTopics(kadm.OpDelete)
 		g.succeed("", "reset", "--yes", "--redis", g.redisURL)
 		g.succeed("", "reset", "--yes", "--topics", "--redis", g.redisURL)
+		require.Regexp(t, "WARN.*DescribeConfigs", log)
 	})
 	t.Run("reset names every missing right", func(t *testing.T) {
 		g := newGuarded(t, operators, users)
