@@ -50,7 +50,9 @@ listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.se
 `
 
 func TestTLSAndSASLOnApacheKafka(t *testing.T) {
-	jars, err := exec.Command("../../scripts/kafka-jars.sh").Output()
+	fetch := exec.Command("../../scripts/kafka-jars.sh")
+	fetch.Env = append(os.Environ(), "KAFKA_VERSION=") // the default, since KRaft had no SCRAM before 3.5
+	jars, err := fetch.Output()
 	require.NoError(t, err)
 	java := func(arguments ...string) *exec.Cmd {
 		return exec.CommandContext(t.Context(), "java", append([]string{"-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", strings.TrimSpace(string(jars)) + "/*"}, arguments...)...)

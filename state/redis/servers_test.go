@@ -3,6 +3,7 @@
 package redis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ func startServer(t *testing.T, settings string, arguments ...string) server {
 	dir, port := t.TempDir(), freePort(t)
 	path := filepath.Join(dir, "redis.conf")
 	require.NoError(t, os.WriteFile(path, fmt.Appendf(nil, "bind 127.0.0.1\nport %s\ndir %q\n%s\n", port, dir, settings), 0o600))
-	command := exec.CommandContext(t.Context(), "redis-server", append([]string{path}, arguments...)...)
+	command := exec.CommandContext(t.Context(), cmp.Or(os.Getenv("REDIS_SERVER"), "redis-server"), append([]string{path}, arguments...)...)
 	require.NoError(t, command.Start())
 	s := server{address: "127.0.0.1:" + port, port: port, process: command.Process}
 	s.Client = goredis.NewClient(&goredis.Options{Addr: s.address, Password: password})
