@@ -18,9 +18,9 @@ type KafkaFlags struct {
 	Brokers       []string `placeholder:"HOST:PORT" group:"Kafka" help:"Kafka brokers. Without them, local mode's broker."`
 	KafkaListen   string   `default:"127.0.0.1:9092" placeholder:"HOST:PORT" group:"Local mode" help:"Where the embedded broker listens."`
 	KafkaTLS      bool     `name:"kafka-tls" group:"Kafka" help:"Use TLS. Implied by the certificate flags."`
-	KafkaCA       string   `name:"kafka-ca" placeholder:"FILE" group:"Kafka" help:"Certificate authorities to trust, as PEM, in place of the system's."`
-	KafkaCert     string   `placeholder:"FILE" group:"Kafka" help:"A client certificate, as PEM."`
-	KafkaKey      string   `placeholder:"FILE" group:"Kafka" help:"The client certificate's private key, as PEM."`
+	KafkaCA       string   `name:"kafka-ca" file:"in" placeholder:"FILE" group:"Kafka" help:"Certificate authorities to trust, as PEM, in place of the system's."`
+	KafkaCert     string   `file:"in" placeholder:"FILE" group:"Kafka" help:"A client certificate, as PEM."`
+	KafkaKey      string   `file:"in" placeholder:"FILE" group:"Kafka" help:"The client certificate's private key, as PEM."`
 	KafkaSASL     string   `name:"kafka-sasl" placeholder:"MECHANISM" group:"Kafka" help:"plain, scram-sha-256 or scram-sha-512."`
 	KafkaUser     string   `placeholder:"USER" group:"Kafka" help:"The SASL user."`
 	KafkaPassword string   `secret:"" placeholder:"PASSWORD" group:"Kafka" help:"The SASL password. Prefer the environment or a config file."`
@@ -32,7 +32,7 @@ type Flags struct {
 	KafkaFlags
 	Redis         string `secret:"" placeholder:"URL" group:"Redis" help:"redis://[user:password@]host:port[/db]. The scheme may be rediss for TLS, and may end in +cluster or +sentinel."`
 	RedisPassword string `secret:"" placeholder:"PASSWORD" group:"Redis" help:"Replaces the password in the URL. Prefer the environment or a config file."`
-	RedisCA       string `name:"redis-ca" placeholder:"FILE" group:"Redis" help:"Certificate authorities to trust, as PEM, in place of the system's."`
+	RedisCA       string `name:"redis-ca" file:"in" placeholder:"FILE" group:"Redis" help:"Certificate authorities to trust, as PEM, in place of the system's."`
 	DataDir       string `default:"crowdstream-data" placeholder:"DIR" group:"Local mode" help:"Where local mode keeps its log and state."`
 }
 

@@ -17,6 +17,7 @@ const (
 	exitFailure     = 1
 	exitUsage       = 2
 	exitInterrupted = 130
+	exitBrokenPipe  = 141
 )
 
 // version is set by the linker in release builds.
@@ -27,6 +28,8 @@ type Streams struct {
 	In  io.Reader
 	Out io.Writer
 	Err io.Writer
+
+	files outputFiles
 }
 
 // Run runs the command that args name, and returns the process's exit code.
@@ -40,15 +43,22 @@ func Run(ctx context.Context, args []string, streams *Streams) int {
 	if answered {
 		return exitOK
 	}
-	var usage *kong.ParseError
-	if errors.As(err, &usage) {
-		fmt.Fprintf(streams.Err, "crowdstream: %s\nSee '%s --help'.\n", redact(err.Error(), usage.Context), commandPath(usage.Context))
+	if usage, ok := errors.AsType[*kong.ParseError](err); ok {
+		parsed = usage.Context
+	} else {
+		err = checkPaths(parsed, streams)
+	}
+	if err != nil {
+		fmt.Fprintf(streams.Err, "crowdstream: %s\nSee '%s --help'.\n", redact(err.Error(), parsed), commandPath(parsed))
 		return exitUsage
 	}
 	parsed.BindTo(ctx, (*context.Context)(nil))
-	switch err := parsed.Run(streams); {
+	streams.files = outputFiles{declared: filesOf(parsed, fileOut)}
+	switch err := streams.files.run(func() error { return parsed.Run(streams) }); {
 	case err == nil:
 		return exitOK
+	case errors.Is(err, errReaderLeft):
+		return exitBrokenPipe
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		fmt.Fprintln(streams.Err, "crowdstream: interrupted")
 		return exitInterrupted

@@ -4,9 +4,10 @@ import "github.com/alecthomas/kong"
 
 // commands is the whole command line. A command is a struct of flags, in a file of its own,
 // with a method Run(context.Context, *Streams) error and a method Help() string for examples.
-// Tag a flag `secret:""` to keep its value out of errors.
+// Tag a flag `secret:""` to keep its value out of errors, and one that names a file
+// `file:"in"` or `file:"out"`. Outputs are written with Streams.files.
 type commands struct {
-	Config  string           `placeholder:"FILE" help:"A YAML file of flag values. Flags and environment variables win over it."`
+	Config  string           `file:"in" placeholder:"FILE" help:"A YAML file of flag values. Flags and environment variables win over it."`
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 
 	Demo        demoCommand        `cmd:"" help:"Watch both pipelines work on a simulated crowd and audience."`

@@ -1,11 +1,6 @@
 package cli
 
-import (
-	"bytes"
-	"os"
-
-	"github.com/crowdstream/crowdstream/internal/report"
-)
+import "github.com/crowdstream/crowdstream/internal/report"
 
 type evaluateCommand struct {
 	Labels   evaluateLabelsCommand   `cmd:"" help:"Compare VTI with the baselines on labels whose truth is known."`
@@ -20,17 +15,15 @@ func (*evaluateCommand) Help() string {
 }
 
 type reportFlags struct {
-	Report string `placeholder:"FILE" help:"Also write the tables, with charts, as one HTML page."`
+	Report string `file:"out" placeholder:"FILE" help:"Also write the tables, with charts, as one HTML page."`
 }
 
-// write prints the tables, and saves the page if one was asked for.
+// write saves the page if one was asked for, and prints the tables.
 func (f reportFlags) write(streams *Streams, r *report.Report) error {
-	if err := r.WriteText(streams.Out); err != nil || f.Report == "" {
-		return err
+	if f.Report != "" {
+		if err := streams.files.save(f.Report, r.WriteHTML); err != nil {
+			return err
+		}
 	}
-	var page bytes.Buffer
-	if err := r.WriteHTML(&page); err != nil {
-		return err
-	}
-	return os.WriteFile(f.Report, page.Bytes(), 0o644)
+	return r.WriteText(streams.Out)
 }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/crowdstream/crowdstream/internal/evaluate"
 	"github.com/crowdstream/crowdstream/internal/input"
@@ -11,9 +9,9 @@ import (
 )
 
 type evaluateLabelsCommand struct {
-	File  string `arg:"" help:"The labels, in any format that infer reads. Use - for standard input."`
-	Truth string `required:"" placeholder:"FILE" help:"The true labels of some tasks, with the columns task and label. No method sees them."`
-	Gold  string `placeholder:"FILE" help:"Known answers that every method is given. Their tasks are not scored."`
+	File  string `arg:"" file:"in" help:"The labels, in any format that infer reads. Use - for standard input."`
+	Truth string `file:"in" required:"" placeholder:"FILE" help:"The true labels of some tasks, with the columns task and label. No method sees them."`
+	Gold  string `file:"in" placeholder:"FILE" help:"Known answers that every method is given. Their tasks are not scored."`
 
 	Output   reportFlags      `embed:""`
 	Settings settingsFlags    `embed:""`
@@ -32,18 +30,6 @@ Examples:
 
 // Validate is kong's hook for mistakes that show before any file is read.
 func (c *evaluateLabelsCommand) Validate() error {
-	piped := 0
-	for _, path := range []string{c.File, c.Truth, c.Gold} {
-		if sameFile(c.Output.Report, path) {
-			return fmt.Errorf("--report names a file to write, and would overwrite the input %s", path)
-		}
-		if path == "-" {
-			piped++
-		}
-	}
-	if piped > 1 {
-		return errors.New("only one of the labels, --truth and --gold can be standard input")
-	}
 	_, err := c.Settings.declared()
 	return err
 }

@@ -47,7 +47,7 @@ func TestEvaluateLabelsNamesWhatIsWrongWithTheTruth(t *testing.T) {
 	for says, flags := range map[string][]string{
 		"also gold":           {"--truth", truth, "--gold", truth},
 		"would overwrite":     {"--truth", truth, "--report", truth},
-		"only one of":         {"--truth", "-"},
+		"cannot both be":      {"--truth", "-"},
 		"a list of classes":   {"--truth", truth, "--choices", "|"},
 		"missing flags: --tr": nil,
 	} {

@@ -10,7 +10,7 @@ import (
 )
 
 type evaluateSessionsCommand struct {
-	File string `arg:"" help:"The views, in time order and in any format that score reads. Use - for standard input."`
+	File string `arg:"" file:"in" help:"The views, in time order and in any format that score reads. Use - for standard input."`
 
 	Output reportFlags        `embed:""`
 	Input  input.SessionFlags `embed:""`

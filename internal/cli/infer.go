@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"iter"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -18,10 +17,10 @@ import (
 )
 
 type inferCommand struct {
-	File    string `arg:"" help:"The labels: a platform's export, or CSV, TSV, JSON, JSON Lines or xlsx, perhaps gzipped. Use - for standard input."`
-	Gold    string `placeholder:"FILE" help:"Known answers, with the columns task and label."`
-	Workers string `placeholder:"OUT" help:"Write each worker's reliability and verdict to this file."`
-	Report  string `placeholder:"FILE.html" help:"Write the dashboard's view of each project to this file, which opens in any browser."`
+	File    string `arg:"" file:"in" help:"The labels: a platform's export, or CSV, TSV, JSON, JSON Lines or xlsx, perhaps gzipped. Use - for standard input."`
+	Gold    string `file:"in" placeholder:"FILE" help:"Known answers, with the columns task and label."`
+	Workers string `file:"out" placeholder:"OUT" help:"Write each worker's reliability and verdict to this file."`
+	Report  string `file:"out" placeholder:"FILE.html" help:"Write the dashboard's view of each project to this file, which opens in any browser."`
 	Method  string `enum:"${methods}" default:"vti" placeholder:"NAME" help:"One of ${methods_listed}. All but vti are baselines for comparison."`
 
 	Output   output.Flags     `embed:""`
@@ -43,25 +42,13 @@ Examples:
 // Validate is kong's hook for mistakes that show before any file is read.
 func (c *inferCommand) Validate() error {
 	switch {
-	case c.File == "-" && c.Gold == "-":
-		return errors.New("the labels and --gold cannot both be standard input")
-	case c.Report != "" && filepath.Clean(c.Report) == filepath.Clean(c.Workers):
-		return errors.New("--workers and --report cannot be the same file")
+	case c.Workers != "" && c.Method != methodVTI:
+		return errors.New("--workers needs --method vti")
+	case c.Report != "" && c.Method != methodVTI:
+		return errors.New("--report needs --method vti")
 	}
 	_, err := c.Settings.declared()
-	return cmp.Or(c.checkOutput("--workers", c.Workers), c.checkOutput("--report", c.Report), err)
-}
-
-func (c *inferCommand) checkOutput(flag, path string) error {
-	switch {
-	case path == "-":
-		return fmt.Errorf("%s needs a file, since the tasks go to standard output", flag)
-	case path != "" && c.Method != methodVTI:
-		return fmt.Errorf("%s needs --method vti", flag)
-	case sameFile(path, c.File) || sameFile(path, c.Gold):
-		return fmt.Errorf("%s names a file to write, and would overwrite the input %s", flag, path)
-	}
-	return nil
+	return err
 }
 
 func (c *inferCommand) Run(ctx context.Context, streams *Streams) error {
@@ -77,10 +64,12 @@ func (c *inferCommand) Run(ctx context.Context, streams *Streams) error {
 	}
 	// Files come first, so that a reader that stops early, such as head, doesn't lose them.
 	if err == nil && c.Workers != "" {
-		err = c.writeWorkers(job.model)
+		err = streams.files.save(c.Workers, func(file io.Writer) error { return c.writeWorkers(file, job.model) })
 	}
 	if err == nil && c.Report != "" {
-		err = c.writeReport(job.model)
+		err = streams.files.save(c.Report, func(file io.Writer) error {
+			return dashboard.WriteReport(file, sourceName(c.File), job.model)
+		})
 	}
 	if err != nil {
 		return err
@@ -115,19 +104,7 @@ func (c *inferCommand) writeTasks(ctx context.Context, streams *Streams, results
 	return summary, tasks.Write(batch)
 }
 
-func (c *inferCommand) writeReport(model *vti.Processor) error {
-	file, err := os.Create(c.Report)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dashboard.WriteReport(file, sourceName(c.File), model), file.Close())
-}
-
-func (c *inferCommand) writeWorkers(model *vti.Processor) error {
-	file, err := os.Create(c.Workers)
-	if err != nil {
-		return err
-	}
+func (c *inferCommand) writeWorkers(file io.Writer, model *vti.Processor) error {
 	flags := c.Output
 	if extension := strings.ToLower(filepath.Ext(c.Workers)); extension == ".csv" || extension == ".jsonl" {
 		flags.OutputFormat = extension[1:]
@@ -136,5 +113,5 @@ func (c *inferCommand) writeWorkers(model *vti.Processor) error {
 	for result := range model.WorkerResults("") {
 		_ = workers.Write(&result) // Flush reports it
 	}
-	return errors.Join(workers.Flush(), file.Close())
+	return workers.Flush()
 }

@@ -16,7 +16,7 @@ import (
 )
 
 type scoreCommand struct {
-	File  string `arg:"" help:"The views: CSV, TSV, JSON, JSON Lines or xlsx, perhaps gzipped. Use - for standard input."`
+	File  string `arg:"" file:"in" help:"The views: CSV, TSV, JSON, JSON Lines or xlsx, perhaps gzipped. Use - for standard input."`
 	Model string `enum:"default,paper,qos-only" default:"default" placeholder:"NAME" help:"default, paper (QI-E as published) or qos-only (no interest)."`
 
 	Output output.Flags       `embed:""`

@@ -17,7 +17,7 @@ type sendCommand struct {
 }
 
 type sendFlags struct {
-	File   string             `arg:"" help:"The file, in any format that infer or score reads. Use - for standard input."`
+	File   string             `arg:"" file:"in" help:"The file, in any format that infer or score reads. Use - for standard input."`
 	Shards int                `placeholder:"N" help:"The number of shards, if the deployment does not exist yet. Default: 4."`
 	Kafka  backend.KafkaFlags `embed:""`
 }
