@@ -54,7 +54,7 @@ func (d Deployment) RecentDeadLetters(ctx context.Context, log Log, count int) (
 	}
 	var records []kafka.Record
 	for partition := range int32(topic.Partitions) {
-		tail, err := readTail(ctx, log, name, partition, count)
+		tail, err := readTail(ctx, log, name, partition, count, nil)
 		if err != nil {
 			return nil, err
 		}

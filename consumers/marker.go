@@ -20,7 +20,7 @@ func markerBatch(topic string, partition int, marker any) ([]kafka.Batch, error)
 // readMarker decodes a partition's last committed marker, if it has one. To learn where a
 // writer stopped for good, fence it first.
 func readMarker(ctx context.Context, log Log, topic string, partition int, marker any) error {
-	tail, err := readTail(ctx, log, topic, int32(partition), 1)
+	tail, err := readTail(ctx, log, topic, int32(partition), 1, func(record kafka.Record) bool { return string(record.Key) == kafka.RepairKey })
 	if err != nil || len(tail) == 0 {
 		return err
 	}

@@ -2,6 +2,7 @@ package consumers
 
 import (
 	"context"
+	"slices"
 
 	"github.com/crowdstream/crowdstream/consumers/kafka"
 )
@@ -29,9 +30,9 @@ func ReadTopic(ctx context.Context, log Log, name string, from map[int32]int64, 
 	return nil
 }
 
-// readTail returns up to the last count committed records of a partition. Aborted records and
-// compaction leave gaps in the offsets, so it looks back further until it has enough.
-func readTail(ctx context.Context, log Log, topic string, partition int32, count int) ([]kafka.Record, error) {
+// readTail returns up to the last count committed records of a partition, other than any that skip
+// picks. Aborted records and compaction leave gaps, so it looks back further until it has enough.
+func readTail(ctx context.Context, log Log, topic string, partition int32, count int, skip func(kafka.Record) bool) ([]kafka.Record, error) {
 	bounds, err := log.Bounds(ctx, topic, partition)
 	if err != nil {
 		return nil, err
@@ -40,6 +41,9 @@ func readTail(ctx context.Context, log Log, topic string, partition int32, count
 		var tail []kafka.Record
 		first := max(bounds.First, bounds.End-span)
 		err := readRange(ctx, log, topic, partition, kafka.Bounds{First: first, End: bounds.End}, func(records []kafka.Record) error {
+			if skip != nil {
+				records = slices.DeleteFunc(records, skip)
+			}
 			tail = append(tail, records...)
 			tail = tail[max(len(tail)-count, 0):]
 			return nil

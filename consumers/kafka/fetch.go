@@ -45,10 +45,15 @@ type Fetched struct {
 	WireBytes int
 }
 
+// The isolation levels of a fetch.
+const (
+	readUncommitted = 0
+	readCommitted   = 1
+)
+
 // Fetch reads as a read_committed consumer, checking every batch's CRC. However far the batches
 // expand, it returns a few megabytes at a time.
 func (c *Client) Fetch(ctx context.Context, from FetchRequest) (fetched Fetched, err error) {
-	const readCommitted = 1
 	partition, err := c.fetch(ctx, from, readCommitted)
 	if err != nil {
 		return Fetched{}, err

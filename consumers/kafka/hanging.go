@@ -3,12 +3,9 @@ package kafka
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -16,7 +13,7 @@ import (
 // been deleted. A broker's crash can so leave a decided transaction open there for good. It
 // holds readers back, and the producer's next transaction would decide it again, perhaps
 // the other way. So no transaction begins until the one before has ended everywhere. Only the
-// last can then hang, and the coordinator still knows how that one was decided.
+// last can then hang, and the next producer repairs it.
 
 // Partition names a partition as a Batch does: modulo the topic's number of them.
 type Partition struct {
@@ -24,46 +21,18 @@ type Partition struct {
 	Number int
 }
 
-const noEpoch = -2
-
-// committedEpoch returns the id's epoch if its last transaction was committed, else noEpoch.
-// Starting a producer makes the coordinator forget this.
-func (p *producer) committedEpoch(ctx context.Context) (epoch int, err error) {
-	id := *p.transactionalID
-	request := &kmsg.DescribeTransactionsRequest{TransactionalIDs: []string{id}}
-	err = call(ctx, p.client, "describing transaction "+id, transactionCoordinator(id), request, func(reply *kmsg.DescribeTransactionsResponse) error {
-		epoch = noEpoch
-		for _, last := range reply.TransactionStates {
-			if err := except(errorOf(last.ErrorCode), kerr.TransactionalIDNotFound); err != nil {
-				return err
-			}
-			if last.State == "PrepareCommit" || last.State == "CompleteCommit" {
-				epoch = int(last.ProducerEpoch)
-			}
-		}
-		return nil
-	})
-	return epoch, err
+// opening is the place where a transaction's records begin in one partition.
+type opening struct {
+	Partition
+	ProducerID int64
+	Offset     int64
 }
 
-// finishHanging commits again what an earlier producer committed and Kafka left open.
-func (p *producer) finishHanging(ctx context.Context, committedEpoch int, writes []Partition) error {
-	hanging, err := p.findHanging(ctx, writes)
-	if err != nil || len(hanging) == 0 {
-		return err
+func partitionsOf(openings []opening) (partitions []Partition) {
+	for _, open := range openings {
+		partitions = append(partitions, open.Partition)
 	}
-	// An abort in between would have raised the epoch further.
-	if int(p.epoch) != committedEpoch+1 {
-		return fmt.Errorf("a transaction of %s (producer %d) hangs in %s partition %d, and Kafka does not say that it was committed: end it with kafka-transactions.sh",
-			*p.transactionalID, p.id, hanging[0].Topic, hanging[0].Number)
-	}
-	if err := p.begin(ctx, hanging); err != nil {
-		return err
-	}
-	if err := p.commit(ctx); err != nil {
-		return err
-	}
-	return p.start(ctx) // a commit is acknowledged before its markers are written, and this waits for them
+	return partitions
 }
 
 var errStillOpen = passing{errors.New("a partition has not got its end marker")}
@@ -73,10 +42,12 @@ var errStillOpen = passing{errors.New("a partition has not got its end marker")}
 func (p *producer) awaitEnded(ctx context.Context) error {
 	what := "ending transaction " + *p.transactionalID
 	began := time.Now()
-	return p.client.retry(ctx, what, func() (err error) {
-		if p.ending, err = p.findHanging(ctx, p.ending); err != nil || len(p.ending) == 0 {
+	return p.client.retry(ctx, what, func() error {
+		open, err := p.findOpen(ctx, p.id, p.epoch, p.ending)
+		if err != nil || len(open) == 0 {
 			return err
 		}
+		p.ending = partitionsOf(open)
 		if time.Since(began) > outageTime {
 			return failed(what, errStillOpen)
 		}
@@ -84,8 +55,8 @@ func (p *producer) awaitEnded(ctx context.Context) error {
 	})
 }
 
-// findHanging returns the partitions in which a transaction of this epoch or an earlier is open.
-func (p *producer) findHanging(ctx context.Context, writes []Partition) (hanging []Partition, err error) {
+// findOpen returns where a producer has a transaction open, of the given epoch or an earlier one.
+func (p *producer) findOpen(ctx context.Context, id int64, epoch int16, writes []Partition) (open []opening, err error) {
 	unasked := map[Partition]bool{}
 	for _, partition := range writes {
 		if partition, err = p.locate(ctx, partition); err != nil {
@@ -95,16 +66,20 @@ func (p *producer) findHanging(ctx context.Context, writes []Partition) (hanging
 	}
 	for len(unasked) > 0 && err == nil {
 		err = p.client.retry(ctx, "describing the producers of "+*p.transactionalID, func() error {
-			found, err := p.askOneLeader(ctx, unasked)
-			hanging = append(hanging, found...)
-			return err
+			return p.askOneLeader(ctx, unasked, func(partition Partition, seen activeProducer) {
+				if seen.ProducerID == id && seen.ProducerEpoch <= int32(epoch) && seen.CurrentTxnStartOffset >= 0 {
+					open = append(open, opening{partition, id, seen.CurrentTxnStartOffset})
+				}
+			})
 		})
 	}
-	return hanging, err
+	return open, err
 }
 
+type activeProducer = kmsg.DescribeProducersResponseTopicPartitionActiveProducer
+
 // askOneLeader asks one partition's leader about them all, and removes those it answers for.
-func (p *producer) askOneLeader(ctx context.Context, unasked map[Partition]bool) (hanging []Partition, err error) {
+func (p *producer) askOneLeader(ctx context.Context, unasked map[Partition]bool, visit func(Partition, activeProducer)) error {
 	var chosen Partition
 	for chosen = range unasked {
 		break
@@ -113,7 +88,7 @@ func (p *producer) askOneLeader(ctx context.Context, unasked map[Partition]bool)
 	for topic, numbers := range byTopic(maps.Keys(unasked)) {
 		request.Topics = append(request.Topics, kmsg.DescribeProducersRequestTopic{Topic: topic, Partitions: numbers})
 	}
-	err = ask(ctx, p.client, leaderOf(chosen.Topic, int32(chosen.Number)), request, func(reply *kmsg.DescribeProducersResponse) error {
+	return ask(ctx, p.client, leaderOf(chosen.Topic, int32(chosen.Number)), request, func(reply *kmsg.DescribeProducersResponse) error {
 		var refusal error = errNoPartition
 		for _, topic := range reply.Topics {
 			for _, answer := range topic.Partitions {
@@ -124,16 +99,11 @@ func (p *producer) askOneLeader(ctx context.Context, unasked map[Partition]bool)
 				if answer.ErrorCode == 0 {
 					delete(unasked, partition)
 				}
-				if slices.ContainsFunc(answer.ActiveProducers, p.leftOpen) {
-					hanging = append(hanging, partition)
+				for _, seen := range answer.ActiveProducers {
+					visit(partition, seen)
 				}
 			}
 		}
 		return refusal
 	})
-	return hanging, err
-}
-
-func (p *producer) leftOpen(seen kmsg.DescribeProducersResponseTopicPartitionActiveProducer) bool {
-	return seen.ProducerID == p.id && seen.ProducerEpoch <= int32(p.epoch) && seen.CurrentTxnStartOffset >= 0
 }

@@ -29,6 +29,7 @@ const (
 	codecMask         = 0x07
 	logAppendTimeFlag = 0x08
 	transactionalFlag = 0x10
+	controlFlag       = 0x20
 )
 
 // decodeLarge returns the next window of the reply's first batch, whose CRC is already checked.
@@ -39,7 +40,7 @@ func (c *Client) decodeLarge(partition *kmsg.FetchResponseTopicPartition, from F
 	}
 	end := header.FirstOffset + int64(header.LastOffsetDelta) + 1
 	fetched := Fetched{Next: end, Stable: partition.LastStableOffset, WireBytes: len(header.Records)}
-	if aborted(&header, partition) {
+	if isAborted(&header, partition) {
 		return fetched, nil
 	}
 	key := Partition{from.Topic, int(from.Partition)}
@@ -65,7 +66,7 @@ func (c *Client) decodeLarge(partition *kmsg.FetchResponseTopicPartition, from F
 	return fetched, nil
 }
 
-func aborted(batch *kmsg.RecordBatch, partition *kmsg.FetchResponseTopicPartition) bool {
+func isAborted(batch *kmsg.RecordBatch, partition *kmsg.FetchResponseTopicPartition) bool {
 	return batch.Attributes&transactionalFlag != 0 && slices.ContainsFunc(partition.AbortedTransactions,
 		func(t kmsg.FetchResponseTopicPartitionAbortedTransaction) bool {
 			return t.ProducerID == batch.ProducerID && t.FirstOffset <= batch.FirstOffset

@@ -35,7 +35,8 @@ type producer struct {
 
 // Publisher returns an idempotent producer. With a transactional id, each Publish is one
 // transaction, and every earlier producer of that id is fenced, its open transaction decided.
-// That is verified in the partitions that the id writes, if they are given.
+// If the partitions that the id writes are given, one that hangs in any of them is repaired.
+// The first of them must be the id's alone, and its readers must pass over RepairKey.
 func (c *Client) Publisher(ctx context.Context, transactionalID string, writes ...Partition) (Publisher, error) {
 	p := &producer{client: c, partitions: map[string]int{}, streams: map[Partition]*stream{}}
 	if transactionalID != "" {
@@ -44,27 +45,31 @@ func (c *Client) Publisher(ctx context.Context, transactionalID string, writes .
 	if len(writes) == 0 {
 		return p, p.start(ctx)
 	}
-	committedEpoch, err := p.committedEpoch(ctx)
-	if err != nil {
-		return nil, err
-	}
-	ctx = context.WithoutCancel(ctx) // from here on, only this call knows of that commit
-	if err := p.start(ctx); err != nil {
-		return nil, err
-	}
-	return p, p.finishHanging(ctx, committedEpoch, writes)
+	return p, (&repair{producer: p, writes: writes, verdicts: map[opening]verdict{}}).run(ctx)
 }
 
 func (p *producer) start(ctx context.Context) error {
-	what, to := "starting a producer", anyone
+	return p.client.retry(ctx, p.starting(), func() error { return p.startOnce(ctx) })
+}
+
+func (p *producer) starting() string {
+	if p.transactionalID == nil {
+		return "starting a producer"
+	}
+	return "starting producer " + *p.transactionalID
+}
+
+func (p *producer) startOnce(ctx context.Context) error {
+	to := anyone
 	if p.transactionalID != nil {
-		what, to = "starting producer "+*p.transactionalID, transactionCoordinator(*p.transactionalID)
+		to = transactionCoordinator(*p.transactionalID)
 	}
 	request := kmsg.NewPtrInitProducerIDRequest()
 	request.TransactionalID = p.transactionalID
 	request.TransactionTimeoutMillis = int32(transactionTimeout.Milliseconds())
 	clear(p.streams)
-	return call(ctx, p.client, what, to, request, func(reply *kmsg.InitProducerIDResponse) error {
+	p.ending = nil
+	return ask(ctx, p.client, to, request, func(reply *kmsg.InitProducerIDResponse) error {
 		p.id, p.epoch = reply.ProducerID, reply.ProducerEpoch
 		return errorOf(reply.ErrorCode)
 	})
