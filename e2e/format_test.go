@@ -78,7 +78,7 @@ func (d *deployment) resume(dir string) {
 
 // folderDeployment starts the embedded broker on a folder of local mode.
 func folderDeployment(t *testing.T, dir string) *deployment {
-	embedded, err := broker.Start(filepath.Join(dir, "kafka"), "127.0.0.1:0")
+	embedded, err := broker.Start(filepath.Join(dir, "kafka"), "127.0.0.1:0", broker.Cleaning{})
 	must(t, err)
 	t.Cleanup(embedded.Close)
 	return &deployment{t: t, name: fixtureName, shards: fixtureShards, brokers: embedded.Address(), stateFile: filepath.Join(dir, "state.db")}

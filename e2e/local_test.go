@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -15,13 +14,13 @@ import (
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
-func newLocalDeployment(t *testing.T) *deployment {
+func newLocalDeployment(t *testing.T, flags ...string) *deployment {
 	dir := t.TempDir()
 	broker, err := harness.FreeAddress()
 	must(t, err)
 	return &deployment{
 		t: t, name: "crowdstream", shards: 4, binary: binary, brokers: broker, stateFile: filepath.Join(dir, "state.db"),
-		flags: []string{"--data-dir", dir, "--kafka-listen", broker},
+		flags: append(flags, "--data-dir", dir, "--kafka-listen", broker),
 	}
 }
 
@@ -41,22 +40,22 @@ func TestLocalModeSurvivesKills(t *testing.T) {
 		}
 		sent = append(sent, records...)
 		// The producer goes on through the kill, and retries what was not acknowledged.
+		// The kill follows some batch's acknowledgement, and races with the next.
 		midway, failure := make(chan struct{}), make(chan error, 1)
+		killAt := batch * (1 + rand.N(len(records)/batch/2))
 		go func() {
 			var err error
 			for i := 0; i < len(records); i += batch {
-				if i == len(records)/2 {
+				if i == killAt {
 					close(midway)
 				}
 				if err == nil {
 					err = producer.ProduceSync(t.Context(), records[i:i+batch]...).FirstErr()
 				}
-				time.Sleep(10 * time.Millisecond)
 			}
 			failure <- err
 		}()
 		<-midway
-		time.Sleep(rand.N(100 * time.Millisecond))
 		d.remove(d.instances[0]).Kill()
 		d.startAll(1)
 		must(t, <-failure)

@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
+	"time"
 
 	"github.com/crowdstream/crowdstream/consumers/kafka"
 	"github.com/crowdstream/crowdstream/internal/broker"
+	"github.com/crowdstream/crowdstream/internal/disk"
 	"github.com/crowdstream/crowdstream/state"
 	"github.com/crowdstream/crowdstream/state/local"
 	"github.com/crowdstream/crowdstream/state/redis"
@@ -26,6 +29,8 @@ type Backend struct {
 	TopicSettings map[string]string
 
 	embedded *broker.Broker
+	// stopScrubbing returns once the store is no longer being rewritten.
+	stopScrubbing func()
 }
 
 // Connect reaches the brokers or, with none given, the local mode that is already running.
@@ -77,14 +82,19 @@ func (f *Flags) OpenStore(ctx context.Context) (state.Store, error) {
 	if !f.Local() {
 		return nil, errors.New("--brokers needs --redis; leave out both for local mode")
 	}
-	if err := os.MkdirAll(f.DataDir, 0o700); err != nil {
+	if err := disk.MakeFolder(f.DataDir); err != nil {
 		return nil, err
 	}
 	return local.Open(f.statePath(), f.Name)
 }
 
 // Open connects to Kafka and Redis, or starts local mode.
-func (f *Flags) Open(ctx context.Context) (*Backend, error) {
+func (f *Flags) Open(ctx context.Context) (*Backend, error) { return f.open(ctx, true) }
+
+func (f *Flags) open(ctx context.Context, clean bool) (*Backend, error) {
+	if f.Retention != 0 && f.Retention < time.Second {
+		return nil, errors.New("--retention must be at least 1s, or 0 to keep everything")
+	}
 	if f.Redis != "" && len(f.Brokers) == 0 {
 		return nil, errors.New("--redis needs --brokers; leave out both for local mode")
 	}
@@ -93,8 +103,12 @@ func (f *Flags) Open(ctx context.Context) (*Backend, error) {
 		return nil, err
 	}
 	b := &Backend{Name: f.Name, Compress: f.Compress(), Store: store, Brokers: f.Brokers, TopicSettings: f.TopicSettings()}
-	if f.Local() {
-		if b.embedded, err = broker.Start(filepath.Join(f.DataDir, "kafka"), f.KafkaListen); err != nil {
+	if file, isLocal := store.(*local.Store); isLocal {
+		var cleaning broker.Cleaning
+		if clean {
+			cleaning = b.expire(retention{f.Retention, file})
+		}
+		if b.embedded, err = broker.Start(filepath.Join(f.DataDir, "kafka"), f.KafkaListen, cleaning); err != nil {
 			return nil, errors.Join(err, b.Close())
 		}
 		b.Brokers = []string{b.embedded.Address()}
@@ -105,11 +119,25 @@ func (f *Flags) Open(ctx context.Context) (*Backend, error) {
 	return b, nil
 }
 
-// OpenPrivately is Open for a short command: local mode's broker takes any free port.
+// expire starts scrubbing the store, and returns how to clean the log.
+func (b *Backend) expire(r retention) broker.Cleaning {
+	r.scrub()
+	ctx, stop := context.WithCancel(context.Background())
+	var scrubbing sync.WaitGroup
+	scrubbing.Go(func() { r.scrubRegularly(ctx) })
+	b.stopScrubbing = func() {
+		stop()
+		scrubbing.Wait()
+	}
+	return broker.Cleaning{Every: r.interval(), Rules: r.rules}
+}
+
+// OpenPrivately is Open for a short command. Local mode's broker takes any free port, and
+// nothing expires, so that a reset still finds the input that is there.
 func (f *Flags) OpenPrivately(ctx context.Context) (*Backend, error) {
 	private := *f
 	private.KafkaListen = "127.0.0.1:0"
-	return private.Open(ctx)
+	return private.open(ctx, false)
 }
 
 // TopicSettings returns the settings of the topics that crowdstream creates.
@@ -127,6 +155,9 @@ func (b *Backend) Close() error {
 	}
 	if b.embedded != nil {
 		b.embedded.Close()
+	}
+	if b.stopScrubbing != nil {
+		b.stopScrubbing()
 	}
 	return b.Store.Close()
 }

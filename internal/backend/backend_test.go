@@ -62,6 +62,7 @@ func TestFlagsThatCannotWorkAreNamed(t *testing.T) {
 		"--redis needs --brokers": func(f *Flags) { f.Redis = f.KafkaListen },
 		"need --kafka-sasl":       func(f *Flags) { f.KafkaUser = "user" },
 		"--kafka-sasl needs":      func(f *Flags) { f.KafkaSASL = "plain" },
+		"--retention":             func(f *Flags) { f.Retention = -1 },
 		"--kafka-key":             func(f *Flags) { f.KafkaCert = "backend.go" },
 		"no PEM certificate":      func(f *Flags) { f.KafkaCA = "backend.go" },
 	} {

@@ -60,7 +60,7 @@ func TestRecordsTakeTheBrokersTime(t *testing.T) {
 // produce sends a batch to the first partition of "log" as it is.
 func (b running) produce(data []byte) error {
 	reply, err := (&kmsg.ProduceRequest{Acks: -1, Topics: []kmsg.ProduceRequestTopic{{
-		Topic: "log", TopicID: b.cluster.TopicInfo("log").TopicID, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: data}},
+		Topic: "log", TopicID: b.server.cluster.TopicInfo("log").TopicID, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: data}},
 	}}}).RequestWith(b.t.Context(), b.raw)
 	require.NoError(b.t, err)
 	return kerr.ErrorForCode(reply.Topics[0].Partitions[0].ErrorCode)

@@ -4,67 +4,84 @@
 // kfake survives only a clean stop. So this package journals what kfake does in several steps,
 // and before each start rewrites kfake's files into those of a clean stop. That ties it to the
 // pinned version's file formats.
+//
+// Nor can kfake free all that is dead while it runs. So the cleaner stops it, rewrites the files
+// and starts it again, behind a relay that keeps the clients connected.
 package broker
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net"
-	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/crowdstream/crowdstream/internal/disk"
 )
 
-// TopicSettings bound the disk that each partition of a local topic takes. Segments are small
-// because a start holds one of every partition in memory at once.
-var TopicSettings = map[string]string{"retention.bytes": "1073741824", "segment.bytes": "4194304"}
+// TopicSettings say of a local topic that no unread record expires.
+var TopicSettings = map[string]string{"retention.ms": "-1"}
+
+// segmentBytes is small because a start holds one segment of every partition in memory at once.
+const segmentBytes = 4 << 20
 
 var brokerSettings = map[string]string{
-	"log.retention.bytes": TopicSettings["retention.bytes"],
-	"log.segment.bytes":   TopicSettings["segment.bytes"],
+	"log.segment.bytes": fmt.Sprint(segmentBytes),
 	// kfake only reports this. setAppendTime does it.
 	"log.message.timestamp.type": "LogAppendTime",
-	// By age, kfake would empty compacted topics too, and drop all that precedes one old timestamp.
-	"log.retention.ms": "-1",
-	// Never, in effect: the cleaner decides when.
+	// kfake's own cleaner never runs.
 	"log.cleaner.backoff.ms": "1000000000000",
+	"log.retention.bytes":    "-1",
+	"log.retention.ms":       "-1",
 }
 
 // Broker is a running broker.
 type Broker struct {
-	cluster *kfake.Cluster
-	lock    *flock.Flock
-	journal *journal
-	cleaner *cleaner
+	dir      string
+	lock     *flock.Flock
+	listener net.Listener
+	journal  *journal
+	writes   *writes
+	cleaner  cleaner
+	stop     context.CancelFunc
+	running  sync.WaitGroup
+
+	// mutex is held for reading by requests, and for writing while the server is replaced.
+	mutex  sync.RWMutex
+	server *server
 }
 
-// Start serves the log in dir, which it locks until Close or the end of the process.
-func Start(dir, address string) (*Broker, error) { return start(dir, address, time.Minute, repair) }
+// Start serves the log in dir, which it locks until Close or the end of the process. It first
+// cleans what is overdue. With the zero Cleaning, it never cleans.
+func Start(dir, address string, cleaning Cleaning) (*Broker, error) {
+	return start(dir, address, cleaning, repair)
+}
 
-func start(dir, address string, cleanEvery time.Duration, repair func(dir string) error) (*Broker, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+func start(dir, address string, cleaning Cleaning, repair func(dir string) error) (*Broker, error) {
+	if err := disk.MakeFolder(dir); err != nil {
 		return nil, err
 	}
-	b := &Broker{lock: flock.New(filepath.Join(dir, "lock"))}
+	b := &Broker{dir: dir, lock: flock.New(filepath.Join(dir, "lock")), writes: newWrites(dir), cleaner: cleaner{Cleaning: cleaning, dir: dir}}
 	if locked, err := b.lock.TryLock(); err != nil {
 		return nil, err
 	} else if !locked {
 		return nil, fmt.Errorf("cannot open %s: another crowdstream process is using it", dir)
 	}
-	listener, err := listen(address)
-	if err != nil {
+	var err error
+	if b.listener, err = listen(address); err != nil {
 		return nil, errors.Join(err, b.lock.Close())
 	}
 	if err = repair(dir); err == nil {
-		err = b.serve(dir, listener, cleanEvery)
+		err = b.run()
 	}
 	if err != nil {
-		_ = listener.Close()
+		_ = b.listener.Close()
 		return nil, errors.Join(fmt.Errorf("cannot start the embedded broker in %s: %w", dir, err), b.lock.Close())
 	}
 	return b, nil
@@ -85,61 +102,96 @@ func listen(address string) (net.Listener, error) {
 	return listener, nil
 }
 
-// gated keeps clients waiting until the hooks are in place.
-type gated struct {
-	net.Listener
-	open chan struct{}
-}
-
-func (g gated) Accept() (net.Conn, error) {
-	<-g.open
-	return g.Listener.Accept()
-}
-
-func (b *Broker) serve(dir string, listener net.Listener, cleanEvery time.Duration) (err error) {
-	gate := gated{listener, make(chan struct{})}
-	defer close(gate.open)
-	if b.journal, err = createJournal(dir); err != nil {
+func (b *Broker) run() (err error) {
+	if b.journal, err = createJournal(b.dir); err != nil {
 		return err
 	}
-	b.cluster, err = kfake.NewCluster(
-		kfake.NumBrokers(1), kfake.DataDir(dir), kfake.SyncWrites(), kfake.BrokerConfigs(brokerSettings), kfake.WithLogger(haltOnFailedWrite{}),
-		kfake.GroupMinSessionTimeout(time.Second), kfake.ListenFn(func(string, string) (net.Listener, error) { return gate, nil }),
-	)
-	if err != nil {
+	if err := b.cleanAndServe(time.Now()); err != nil {
 		return errors.Join(err, b.journal.file.Close())
 	}
-	b.cleaner = &cleaner{cluster: b.cluster, dir: dir, interval: cleanEvery, due: time.Now().Add(cleanEvery)}
-	before(b, setAppendTime)
-	before(b, b.journal.beforeEnd)
-	before(b, b.journal.beforeBegin)
-	before(b, func(fetch *kmsg.FetchRequest) error {
-		// kfake leaves the aborted transactions out of a reply that reaches this limit. Each
-		// partition's own limit still holds.
-		fetch.MaxBytes = math.MaxInt32
-		b.cleaner.runIfDue()
-		return nil
-	})
+	ctx, stop := context.WithCancel(context.Background())
+	b.stop = stop
+	b.running.Go(func() { b.accept(ctx) })
+	if b.cleaner.Every > 0 {
+		b.running.Go(func() { b.cleanRegularly(ctx) })
+	}
 	return nil
+}
+
+// cleanAndServe needs the files as a clean stop or the repair leaves them.
+func (b *Broker) cleanAndServe(now time.Time) error {
+	if b.cleaner.Every > 0 {
+		if err := b.cleaner.clean(now); err != nil {
+			return err
+		}
+	}
+	s := &server{pipes: make(chan net.Conn), closed: make(chan struct{}), address: b.listener.Addr()}
+	var err error
+	s.cluster, err = kfake.NewCluster(
+		kfake.NumBrokers(1), kfake.DataDir(b.dir), kfake.SyncWrites(), kfake.BrokerConfigs(brokerSettings), kfake.WithLogger(haltOnFailedWrite{}),
+		kfake.GroupMinSessionTimeout(time.Second), kfake.ListenFn(func(string, string) (net.Listener, error) { return s, nil }),
+	)
+	if err != nil {
+		return err
+	}
+	before(s.cluster, setAppendTime)
+	before(s.cluster, b.journal.beforeEnd)
+	before(s.cluster, b.journal.beforeBegin)
+	b.server = s
+	return b.writes.resume(s, b.cleaner.kept)
 }
 
 // before runs a hook ahead of each request of its type, while kfake handles no other. An error
 // drops the request and its connection.
-func before[R kmsg.Request](b *Broker, hook func(R) error) {
+func before[R kmsg.Request](cluster *kfake.Cluster, hook func(R) error) {
 	var kind R
-	b.cluster.ControlKey(kind.Key(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		b.cluster.KeepControl()
+	cluster.ControlKey(kind.Key(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
 		err := hook(request.(R))
 		return nil, err, err != nil
 	})
 }
 
+func (b *Broker) cleanRegularly(ctx context.Context) {
+	ticker := time.NewTicker(b.cleaner.Every)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-b.writes.doubled:
+		case <-ticker.C:
+		}
+		b.cleanIfDue(time.Now())
+	}
+}
+
+// cleanIfDue makes requests wait meanwhile. Groups and open transactions carry on afterwards.
+func (b *Broker) cleanIfDue(now time.Time) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.server == nil || !b.writes.any() && now.UnixMilli() < b.cleaner.due {
+		return
+	}
+	b.server.cluster.Close()
+	if err := b.cleanAndServe(now); err != nil {
+		halt(err)
+	}
+}
+
 // Address returns the host and port that clients connect to.
-func (b *Broker) Address() string { return b.cluster.ListenAddrs()[0] }
+func (b *Broker) Address() string { return b.listener.Addr().String() }
 
 // Close saves the log and stops.
 func (b *Broker) Close() {
-	b.cleaner.stop()
-	b.cluster.Close()
+	b.stop()
+	_ = b.listener.Close()
+	b.mutex.Lock()
+	if b.server != nil {
+		b.server.cluster.Close()
+		b.server = nil
+	}
+	b.mutex.Unlock()
+	b.running.Wait()
 	_, _ = b.journal.file.Close(), b.lock.Close()
 }

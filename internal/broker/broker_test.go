@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -54,7 +53,12 @@ type running struct {
 
 func open(t *testing.T, dir string) running {
 	t.Helper()
-	b, err := Start(dir, "127.0.0.1:0")
+	return openCleaning(t, dir, Cleaning{})
+}
+
+func openCleaning(t *testing.T, dir string, cleaning Cleaning) running {
+	t.Helper()
+	b, err := Start(dir, "127.0.0.1:0", cleaning)
 	require.NoError(t, err)
 	t.Cleanup(b.Close)
 	client, err := kafka.Connect(t.Context(), kafka.Config{Brokers: []string{b.Address()}})
@@ -151,36 +155,7 @@ func TestAPlainProducersRetryIsRecognisedAfterACrash(t *testing.T) {
 	b.expect("log", 0, "0", "1", "2")
 }
 
-func (b running) clean() {
-	b.cleaner.mutex.Lock()
-	b.cleaner.due = time.Now()
-	b.cleaner.mutex.Unlock()
-	_, err := b.client.Fetch(b.t.Context(), kafka.FetchRequest{Topic: "log", Partition: 3})
-	require.NoError(b.t, err)
-}
-
-func TestTheCleanerBoundsDiskAndSparesWhatIsLive(t *testing.T) {
-	b := open(t, t.TempDir())
-	publisher, err := b.client.Publisher(t.Context(), "id")
-	require.NoError(t, err)
-	for i := range 40 {
-		value := fmt.Sprint(i)
-		require.NoError(t, publisher.Publish(t.Context(), append(batchOf("table", 0, "key", value), batchOf("trimmed", 0, "", value)...)))
-	}
-	undecided := b.transact("table", "aborted")
-	require.NoError(t, undecided.ProduceSync(t.Context(), &kgo.Record{Topic: "table", Key: []byte("other")}).FirstErr())
-	b.clean()
-	require.NoError(t, undecided.EndTransaction(t.Context(), kgo.TryAbort))
-	b.clean()
-	for _, b := range []running{b, open(t, b.crash())} {
-		b.expect("table", 0, "39")
-		if size := b.cleaner.size([]string{"trimmed-0"}); size == 0 || size > 1500+500 {
-			t.Fatalf("the trimmed partition takes %d bytes", size)
-		}
-	}
-}
-
-func TestAHalfDoneCompactionIsUndone(t *testing.T) {
+func TestTheFirstReleasesHalfDoneCompactionIsUndone(t *testing.T) {
 	b := open(t, t.TempDir())
 	b.commit("table", "value")
 	dir := b.crash()
@@ -204,7 +179,7 @@ func TestAFetchCutShortStillListsAbortedTransactions(t *testing.T) {
 func TestAnEmptiedPartitionKeepsItsOffsets(t *testing.T) {
 	b := open(t, t.TempDir())
 	b.commit("log", "value")
-	require.NoError(t, b.cluster.DeleteRecords("log", 0, 2))
+	require.NoError(t, b.server.cluster.DeleteRecords("log", 0, 2))
 	b.Close()
 	if bounds, err := open(t, b.dir).client.Bounds(t.Context(), "log", 0); err != nil || bounds != (kafka.Bounds{First: 2, End: 2}) {
 		t.Fatalf("the bounds are %+v, %v", bounds, err)
@@ -223,7 +198,7 @@ func TestStartRefusals(t *testing.T) {
 		"another crowdstream process": {b.dir, "127.0.0.1:0"}, "--kafka-listen": {t.TempDir(), b.Address()}, "only on loopback": {t.TempDir(), ":0"},
 		"damaged at byte 0": {damaged, "127.0.0.1:0"}, "upgrade crowdstream": {newer, "127.0.0.1:0"},
 	} {
-		if _, err := Start(place[0], place[1]); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Start(place[0], place[1], Cleaning{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}

@@ -2,158 +2,169 @@ package broker
 
 import (
 	"errors"
-	"io/fs"
 	"log/slog"
-	"net/url"
-	"os"
-	"path/filepath"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kfake"
 )
 
-// kfake compacts by deleting a partition's files and writing new ones. Hard links keep the old
-// ones until it is done. The backup folder appears and goes by a rename, so it is always whole.
-const backupDir, scratchDir = "compacting", "scratch"
+// Cleaning says what the broker removes, and when.
+type Cleaning struct {
+	// Every is the time between cleanings. One comes sooner if the log has doubled.
+	Every time.Duration
+	// Rules, if set, returns rules for some of the topics. The others follow their own settings,
+	// and with none keep everything.
+	Rules func(topics []string) (map[string]Rule, error)
+}
 
-// cleaner compacts topics and applies retention.
+// Rule says what a topic keeps. A zero field sets no limit.
+type Rule struct {
+	// Age is how long a record stays. In a compacted topic it applies to tombstones and to
+	// records that a later one has replaced.
+	Age time.Duration
+	// Weight limits each partition's bytes, with batchWeight more for each batch. It does not
+	// apply to a compacted topic.
+	Weight int64
+	// Consumed, if set, returns the offset from which every record must stay, and weighs nothing.
+	Consumed func(topicID [16]byte, partition int32) int64
+}
+
+// batchWeight makes a weight bound the number of batches too. kfake keeps each in an index, and
+// a start takes about as long for one as for this many bytes.
+const batchWeight = 4 << 10
+
+const never = math.MaxInt64
+
+// cleaner expires and compacts the files of a stopped server.
 type cleaner struct {
-	cluster  *kfake.Cluster
-	dir      string
-	interval time.Duration
-
-	mutex   sync.Mutex
-	stopped bool
-	due     time.Time
-	// compactedBytes is what the last compaction left.
-	compactedBytes int64
+	Cleaning
+	dir string
+	// due is when a record that the last cleaning kept can next go, in Unix milliseconds.
+	due int64
+	// kept is the bytes that it left.
+	kept int64
 }
 
-func (c *cleaner) stop() {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.stopped = true
-}
-
-// runIfDue must be called from a hook, so that nothing is written meanwhile.
-func (c *cleaner) runIfDue() {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.stopped || time.Now().Before(c.due) {
-		return
+// clean can be killed at any point. It fails only if it leaves files that kfake must not load.
+func (c *cleaner) clean(now time.Time) error {
+	var stored storedTopics
+	if err := readJSON(topicsPath(c.dir), &stored); err != nil || len(stored.Topics) == 0 {
+		return err
 	}
-	partitions, settled, err := c.compactedPartitions()
-	// An open transaction's records would displace committed ones, and might then be aborted.
-	if err == nil && !settled && time.Since(c.due) < c.interval {
-		return
-	}
-	// Waiting until the topics have doubled keeps the cost in proportion to what was written.
-	if err == nil && settled && c.size(partitions) > 2*c.compactedBytes {
-		err = c.compact(partitions)
-	}
+	rules, err := c.rules(stored.Topics)
 	if err != nil {
-		slog.Warn("the embedded broker cannot compact its topics", "error", err)
+		return err
 	}
-	c.cluster.ApplyRetention()
-	c.due = time.Now().Add(c.interval)
-}
-
-// compactedPartitions returns their folders' names, and whether none has an open transaction.
-func (c *cleaner) compactedPartitions() (names []string, settled bool, err error) {
-	var stored struct {
-		Topics []struct {
-			Name    string
-			Configs map[string]string
-		}
-	}
-	settled, err = true, readJSON(filepath.Join(c.dir, "topics.json"), &stored)
+	c.due = never
+	c.kept = 0
+	starts := map[string]int64{}
 	for _, topic := range stored.Topics {
-		if !strings.Contains(topic.Configs["cleanup.policy"], "compact") {
-			continue
-		}
-		for _, partition := range c.cluster.PartitionInfos(topic.Name) {
-			names = append(names, url.PathEscape(topic.Name)+"-"+strconv.Itoa(int(partition.Partition)))
-			settled = settled && partition.LastStableOffset == partition.HighWatermark
+		for number := range topic.Partitions {
+			l, err := openLog(folderOf(c.dir, topic.Name, number))
+			if err != nil {
+				return err
+			}
+			if len(l.Segments) > 0 {
+				if err := c.cleanLog(l, &topic, number, rules, now.UnixMilli()); err != nil {
+					return err
+				}
+			}
+			if err := l.save(); err != nil {
+				return err
+			}
+			starts[l.dir] = l.Start
+			c.kept += l.size()
 		}
 	}
-	return names, settled, err
+	return c.forgetProducers(starts)
 }
 
-func (c *cleaner) size(partitions []string) (total int64) {
-	for _, name := range partitions {
-		segments, _ := listSegments(filepath.Join(c.dir, partitionsDir, name)) // compact reports the error
-		for _, segment := range segments {
-			total += segment.Size
-		}
+func (c *cleaner) rules(topics []storedTopic) (map[string]Rule, error) {
+	if c.Rules == nil {
+		return nil, nil
 	}
-	return total
+	var names []string
+	for _, topic := range topics {
+		names = append(names, topic.Name)
+	}
+	return c.Rules(names)
 }
 
-func (c *cleaner) compact(partitions []string) error {
-	scratch := filepath.Join(c.dir, scratchDir)
-	if err := os.RemoveAll(scratch); err != nil {
-		return err
-	}
-	for _, name := range partitions {
-		if err := linkSegments(filepath.Join(c.dir, partitionsDir, name), filepath.Join(scratch, name)); err != nil {
-			return err
+func (c *cleaner) cleanLog(l *log, topic *storedTopic, number int32, rules map[string]Rule, now int64) error {
+	policy := topic.Configs["cleanup.policy"]
+	compacted := strings.Contains(policy, "compact")
+	var limits limits
+	var tombstoneAge int64
+	if rule, given := rules[topic.Name]; !given {
+		tombstoneAge = topic.limit("delete.retention.ms", (24 * time.Hour).Milliseconds())
+		limits = unlimited
+		if !compacted || strings.Contains(policy, "delete") {
+			limits.age = topic.limit("retention.ms", never)
+			limits.weight = topic.limit("retention.bytes", never)
 		}
+	} else if compacted = compacted && rule.Consumed == nil; compacted {
+		tombstoneAge = orNever(rule.Age.Milliseconds())
+		limits = unlimited
+	} else {
+		limits = limitsOf(rule, [16]byte(topic.ID), number)
 	}
-	if err := os.Rename(scratch, filepath.Join(c.dir, backupDir)); err != nil {
+	expireAt, err := l.expire(limits, now)
+	compactAt := int64(never)
+	if compacted && err == nil {
+		compactAt, err = l.compact(tombstoneAge, now)
+	}
+	c.due = min(c.due, expireAt, compactAt)
+	if err == nil || errors.Is(err, errHalfDone) {
 		return err
 	}
-	c.cluster.Compact()
-	c.compactedBytes = c.size(partitions)
-	if err := dropBackup(c.dir); err != nil {
-		halt(err) // the next start would go back to the backup
-	}
+	// A full disk or a batch that cannot be decoded must not stop the other partitions' cleaning.
+	slog.Warn("the embedded broker cannot clean a partition", "folder", l.dir, "error", err)
+	c.due = now
 	return nil
 }
 
-// linkSegments makes the segments in one folder those of another.
-func linkSegments(from, to string) error {
-	wanted, fromErr := listSegments(from)
-	stale, toErr := listSegments(to)
-	err := errors.Join(fromErr, toErr, os.MkdirAll(to, 0o700))
+// limit returns a setting for which a negative number means none.
+func (t *storedTopic) limit(setting string, otherwise int64) int64 {
+	value, err := strconv.ParseInt(t.Configs[setting], 10, 64)
+	if err != nil {
+		return otherwise
+	}
+	if value < 0 {
+		return never
+	}
+	return value
+}
+
+func orNever(limit int64) int64 {
+	if limit == 0 {
+		return never
+	}
+	return limit
+}
+
+// after adds an age to a time, either of which may be never.
+func after(millis, age int64) int64 {
+	if millis > never-age {
+		return never
+	}
+	return millis + age
+}
+
+// forgetProducers drops the plain producers whose records have expired, which kfake keeps for ever.
+func (c *cleaner) forgetProducers(starts map[string]int64) error {
+	var stored storedWindows
+	if err := readJSON(windowsPath(c.dir), &stored); err != nil {
+		return err
+	}
+	stored.Windows = slices.DeleteFunc(stored.Windows, func(w *window) bool {
+		start, exists := starts[folderOf(c.dir, w.Topic, int32(w.Partition))]
+		return !exists || !slices.ContainsFunc(w.Batches[:w.Count], func(s sequence) bool { return s.Offset >= start })
+	})
+	producers, err := readProducers(producersPath(c.dir))
 	if err != nil {
 		return err
 	}
-	for _, segment := range stale {
-		err = errors.Join(err, os.Remove(segment.in(to)))
-	}
-	for _, segment := range wanted {
-		err = errors.Join(err, os.Link(segment.in(from), segment.in(to)))
-	}
-	return err
-}
-
-func dropBackup(dir string) error {
-	if err := os.Rename(filepath.Join(dir, backupDir), filepath.Join(dir, scratchDir)); ignoreMissing(err) != nil {
-		return err
-	}
-	return os.RemoveAll(filepath.Join(dir, scratchDir))
-}
-
-// undoCompaction takes back one that a crash cut short.
-func undoCompaction(dir string) error {
-	partitions, err := os.ReadDir(filepath.Join(dir, backupDir))
-	if ignoreMissing(err) != nil {
-		return err
-	}
-	for _, partition := range partitions {
-		if err := linkSegments(filepath.Join(dir, backupDir, partition.Name()), filepath.Join(dir, partitionsDir, partition.Name())); err != nil {
-			return err
-		}
-	}
-	return dropBackup(dir)
-}
-
-func ignoreMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
+	return writeProducers(c.dir, producers, stored.Windows)
 }

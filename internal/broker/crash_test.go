@@ -9,9 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -37,16 +39,21 @@ func TestMain(m *testing.M) {
 }
 
 // Each writer counts upwards. A transaction puts its number in every partition of "log", and
-// in the writer's partition of "table", which is compacted, and of "trimmed", which expires.
+// in the writer's partition of "table", which is compacted, of "trimmed", which has a size, and
+// of "queue", which expires as soon as it is consumed.
 const writers, partitions = 3, 4
 
 var topics = []kafka.TopicSpec{
 	{Name: "log", Partitions: partitions, Configs: map[string]string{"segment.bytes": "20000"}},
 	{Name: "table", Partitions: writers, Configs: map[string]string{"segment.bytes": "1000", "cleanup.policy": "compact"}},
 	{Name: "trimmed", Partitions: writers, Configs: map[string]string{"segment.bytes": "500", "retention.bytes": "1500"}},
+	{Name: "queue", Partitions: writers, Configs: map[string]string{"segment.bytes": "500"}},
 }
 
 const tableKeys = 7
+
+// unconsumed is how many of each writer's acknowledged records "queue" must keep.
+const unconsumed = 2
 
 // runChild serves and writes until it is killed. It prints each acknowledged transaction.
 func runChild(dir string) error {
@@ -54,7 +61,14 @@ func runChild(dir string) error {
 	if *noRepair {
 		repairs = func(string) error { return nil }
 	}
-	b, err := start(dir, "127.0.0.1:0", time.Millisecond, repairs)
+	var consumed [writers]atomic.Int64
+	b, err := start(dir, "127.0.0.1:0", Cleaning{Every: time.Hour, Rules: func([]string) (map[string]Rule, error) {
+		fmt.Println("cleaning")
+		return map[string]Rule{
+			"table": {Age: time.Millisecond},
+			"queue": {Age: time.Millisecond, Consumed: func(_ [16]byte, writer int32) int64 { return consumed[writer].Load() }},
+		}, nil
+	}}, repairs)
 	if err != nil {
 		return err
 	}
@@ -73,32 +87,46 @@ func runChild(dir string) error {
 	}
 	topic, _ := client.Describe(ctx, "log")
 	fmt.Println("found", topic.ID, counts[0], counts[1], counts[2])
-	failures := make(chan error)
+	failures, published := make(chan error), make(chan struct{}, 1)
 	for writer := range writers {
-		go func() { failures <- count(ctx, client, writer, counts[writer]) }()
+		go func() { failures <- count(ctx, client, writer, counts[writer], &consumed[writer], published) }()
 	}
-	for ctx.Err() == nil { // fetches drive the cleaner
+	for transactions := 1; ; transactions++ {
 		select {
 		case err = <-failures:
 			return err
-		default:
-			_, _ = client.Fetch(ctx, kafka.FetchRequest{Topic: "log", MaxBytes: 1})
+		case <-published:
+		}
+		if transactions%cleanEvery == 0 { // the other writers are then amid theirs
+			b.cleanIfDue(time.Now())
 		}
 	}
-	return ctx.Err()
 }
 
-func count(ctx context.Context, client *kafka.Client, writer, done int) error {
+const cleanEvery = 4
+
+func count(ctx context.Context, client *kafka.Client, writer, done int, consumed *atomic.Int64, published chan<- struct{}) error {
+	var starts []int64
 	publisher, err := client.Publisher(ctx, "writer"+strconv.Itoa(writer))
 	for number := done + 1; err == nil; number++ {
 		value := fmt.Sprint(writer, number)
 		batches := append(batchOf("table", writer, strconv.Itoa(number%tableKeys), value), batchOf("trimmed", writer, "", value)...)
+		batches = append(batches, batchOf("queue", writer, "", value)...)
 		for partition := range partitions {
 			batches = append(batches, batchOf("log", partition, "", value)...)
 		}
-		if err = publisher.Publish(ctx, batches); err == nil {
-			fmt.Println("acknowledged", value)
+		var bounds kafka.Bounds
+		if bounds, err = client.Bounds(ctx, "queue", int32(writer)); err == nil {
+			err = publisher.Publish(ctx, batches)
 		}
+		if err != nil {
+			break
+		}
+		fmt.Println("acknowledged", value)
+		if starts = append(starts, bounds.End); len(starts) >= unconsumed {
+			consumed.Store(starts[len(starts)-unconsumed])
+		}
+		published <- struct{}{}
 	}
 	return err
 }
@@ -123,7 +151,7 @@ func audit(ctx context.Context, client *kafka.Client) (counts [writers]int, err 
 		counts = seen
 	}
 	for writer, count := range counts {
-		for topic, kept := range map[string]int{"table": tableKeys, "trimmed": 1} {
+		for topic, kept := range map[string]int{"table": tableKeys, "trimmed": 1, "queue": unconsumed} {
 			values, err := read(ctx, client, topic, writer)
 			if err != nil {
 				return counts, err
@@ -148,6 +176,9 @@ func (h *history) note(t *testing.T, line string) {
 	var writer, number int
 	var id string
 	var found [writers]int
+	if strings.TrimSpace(line) == "cleaning" {
+		return
+	}
 	if _, err := fmt.Sscanf(line, "acknowledged %d %d", &writer, &number); err == nil {
 		h.acknowledged[writer] = number
 		return
@@ -167,48 +198,58 @@ func (h *history) note(t *testing.T, line string) {
 func TestKillsLoseNothing(t *testing.T) {
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	var h history
-	compacting := 0
+	cutShort := 0
 	for kill := 0; kill < *kills && !t.Failed(); kill++ {
 		child := exec.Command(os.Args[0], "-child", dir, fmt.Sprint("-no-repair=", *noRepair))
 		child.Stderr = os.Stderr
-		ctx, stopWatching := context.WithCancel(t.Context())
 		output, err := child.StdoutPipe()
 		require.NoError(t, err)
 		require.NoError(t, child.Start())
 		delay := time.Duration(random.IntN(40_000)) * time.Microsecond
 		killSoon := sync.OnceFunc(func() { time.AfterFunc(delay, func() { _ = child.Process.Kill() }) })
-		switch kill % 5 {
-		case 1:
-			go killWhileCompacting(ctx, child.Process, dir, delay/20)
-		case 3: // perhaps during the repair
+		// The delay runs from the start, which takes in the repair, or from some line of each kind.
+		trigger := []string{"acknowledged", "cleaning", "acknowledged", "", "cleaning"}[kill%5]
+		count := 1 + random.IntN(4)
+		switch trigger {
+		case "":
 			killSoon()
+		case "acknowledged":
+			count *= cleanEvery
 		}
 		for lines := bufio.NewScanner(output); lines.Scan(); {
-			if h.note(t, lines.Text()); strings.HasPrefix(lines.Text(), "acknowledged") {
-				killSoon()
+			h.note(t, lines.Text())
+			if strings.HasPrefix(lines.Text(), trigger) {
+				if count--; count == 0 {
+					killSoon()
+				}
 			}
 		}
-		stopWatching()
 		if _ = child.Wait(); t.Failed() {
 			t.Logf("after %d kills", kill)
 		}
-		if _, err := os.Stat(filepath.Join(dir, backupDir)); err == nil {
-			compacting++
+		if halfCleaned(t, dir) {
+			cutShort++
 		}
 	}
-	t.Logf("%v transactions; %d kills cut a compaction short", h.acknowledged, compacting)
+	t.Logf("%v transactions; %d kills cut a cleaning short", h.acknowledged, cutShort)
 	if !t.Failed() {
 		h.checkFolder(t, dir)
 	}
 }
 
-func killWhileCompacting(ctx context.Context, child *os.Process, dir string, delay time.Duration) {
-	for kafka.Sleep(ctx, 100*time.Microsecond) {
-		if _, err := os.Stat(filepath.Join(dir, backupDir)); err == nil {
-			time.Sleep(delay)
-			_ = child.Kill()
-		}
-	}
+// halfCleaned reports whether a cleaning was rewriting or removing a partition's segments.
+func halfCleaned(t *testing.T, dir string) bool {
+	folders, err := filepath.Glob(filepath.Join(dir, partitionsDir, "*"))
+	require.NoError(t, err)
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		unfinished, _ := filepath.Glob(filepath.Join(folder, "*.dat.tmp"))
+		var last snapshot
+		require.NoError(t, readJSON(snapshotPath(folder), &last))
+		return len(unfinished) > 0 || slices.ContainsFunc(last.Segments, func(s segment) bool {
+			info, err := os.Stat(s.in(folder))
+			return err != nil || info.Size() < s.Size
+		})
+	})
 }
 
 // A limit on the size of files stands in for a full disk.

@@ -1,17 +1,21 @@
 package broker
 
 import (
-	"cmp"
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/crowdstream/crowdstream/internal/disk"
 )
 
 // kfake's files, in version 1 of its format.
@@ -20,6 +24,15 @@ const (
 	fileVersion   = 1
 	partitionsDir = "partitions"
 )
+
+func topicsPath(dir string) string      { return filepath.Join(dir, "topics.json") }
+func producersPath(dir string) string   { return filepath.Join(dir, "pids.log") }
+func windowsPath(dir string) string     { return filepath.Join(dir, "seq_windows.json") }
+func snapshotPath(folder string) string { return filepath.Join(folder, "snapshot.json") }
+
+func folderOf(dir, topic string, partition int32) string {
+	return filepath.Join(dir, partitionsDir, url.PathEscape(topic)+"-"+strconv.Itoa(int(partition)))
+}
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -49,19 +62,82 @@ func (s segment) in(dir string) string {
 	return filepath.Join(dir, strconv.FormatInt(s.Base, 10)+".dat")
 }
 
-func listSegments(dir string) (segments []segment, err error) {
+func (s segment) read(dir string, into *bytes.Buffer) ([]byte, error) {
+	file, err := os.Open(s.in(dir))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	into.Reset()
+	into.Grow(int(s.Size) + bytes.MinRead)
+	_, err = into.ReadFrom(file)
+	return into.Bytes(), err
+}
+
+// dropIndex is harmless: with a snapshot, kfake needs none.
+func (s segment) dropIndex(dir string) error {
+	return ignoreMissing(os.Remove(strings.TrimSuffix(s.in(dir), ".dat") + ".idx"))
+}
+
+func (s segment) remove(dir string) error {
+	if err := errors.Join(s.dropIndex(dir), os.Remove(s.in(dir))); err != nil {
+		return err
+	}
+	return disk.SyncFolder(dir)
+}
+
+func segmentBases(dir string) (bases []int64, err error) {
 	files, err := os.ReadDir(dir)
 	for _, file := range files {
-		if base, notSegment := strconv.ParseInt(strings.TrimSuffix(file.Name(), ".dat"), 10, 64); notSegment == nil {
-			info, err := file.Info()
-			if err != nil {
-				return nil, err
+		if name, isSegment := strings.CutSuffix(file.Name(), ".dat"); isSegment {
+			if base, notNumber := strconv.ParseInt(name, 10, 64); notNumber == nil {
+				bases = append(bases, base)
 			}
-			segments = append(segments, segment{base, info.Size()})
 		}
 	}
-	slices.SortFunc(segments, func(a, b segment) int { return cmp.Compare(a.Base, b.Base) })
-	return segments, ignoreMissing(err)
+	slices.Sort(bases)
+	return bases, ignoreMissing(err)
+}
+
+func listSegments(dir string) (segments []segment, err error) {
+	bases, err := segmentBases(dir)
+	for _, base := range bases {
+		info, err := os.Stat(segment{Base: base}.in(dir))
+		if err != nil {
+			return nil, err
+		}
+		segments = append(segments, segment{base, info.Size()})
+	}
+	return segments, err
+}
+
+// ensureSegments is listSegments, but gives a partition that has none an empty one at its end.
+// kfake reads a snapshot only beside a segment.
+func ensureSegments(dir string, end int64) ([]segment, error) {
+	segments, err := listSegments(dir)
+	if err != nil || len(segments) > 0 {
+		return segments, err
+	}
+	empty := segment{Base: end}
+	return []segment{empty}, write(empty.in(dir), os.O_APPEND, nil)
+}
+
+type storedTopics struct {
+	Version int           `json:"version"`
+	Topics  []storedTopic `json:"topics"`
+}
+
+type storedTopic struct {
+	Name       string            `json:"name"`
+	ID         []byte            `json:"id"`
+	Partitions int32             `json:"partitions"`
+	Replicas   int               `json:"replicas"`
+	Configs    map[string]string `json:"configs,omitempty"`
+}
+
+type storedWindows struct {
+	Version int       `json:"version"`
+	Windows []*window `json:"windows"`
 }
 
 // window, in seq_windows.json, holds a producer's last batches in a partition, to recognise retries.
@@ -137,11 +213,17 @@ func writeJSON(path string, value any) error {
 	return replace(path, data)
 }
 
+// errHalfDone marks a failure after which only the repair can tell what the files hold.
+var errHalfDone = errors.New("a change to the files was left half done")
+
 func replace(path string, data []byte) error {
 	if err := write(path+".tmp", os.O_TRUNC, data); err != nil {
-		return err
+		return errors.Join(err, ignoreMissing(os.Remove(path+".tmp")))
 	}
-	return os.Rename(path+".tmp", path)
+	if err := disk.Rename(path+".tmp", path); err != nil {
+		return fmt.Errorf("%w: %w", errHalfDone, err)
+	}
+	return nil
 }
 
 func write(path string, mode int, data []byte) error {
@@ -151,4 +233,11 @@ func write(path string, mode int, data []byte) error {
 	}
 	_, err = file.Write(data)
 	return errors.Join(err, file.Sync(), file.Close())
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }

@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -40,25 +39,26 @@ type openTransaction struct {
 	first int64
 }
 
-func (f *findings) repairPartition(dir string) (err error) {
+func (f *findings) repairPartition(dir string) error {
 	p := partition{findings: f, dir: dir, open: map[int64]openTransaction{}, byWriter: map[int64]*window{}}
 	var last snapshot
-	path := filepath.Join(dir, "snapshot.json")
+	path := snapshotPath(dir)
 	if err := readJSON(path, &last); err != nil {
 		return err
 	}
-	if p.Segments, err = listSegments(dir); err != nil {
+	segments, err := ensureSegments(dir, last.End)
+	if err != nil {
 		return err
 	}
-	if len(p.Segments) == 0 { // kfake reads a snapshot only beside a segment
-		p.Segments = []segment{{Base: last.End}}
-		if err := write(p.Segments[0].in(dir), os.O_APPEND, nil); err != nil {
-			return err
+	p.End = segments[0].Base
+	for i, s := range segments {
+		if s.Base < p.End { // a compaction merged it into an earlier one, and was cut short
+			err = s.remove(dir)
+		} else {
+			err = p.scan(&s, i == len(segments)-1, last.End)
+			p.Segments = append(p.Segments, s)
 		}
-	}
-	p.End = p.Segments[0].Base
-	for i := range p.Segments {
-		if err := p.scan(&p.Segments[i], i == len(p.Segments)-1, last.End); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -73,21 +73,15 @@ func (f *findings) repairPartition(dir string) (err error) {
 // below the offset whole were complete at the last start or stop.
 func (p *partition) scan(s *segment, last bool, whole int64) error {
 	path := s.in(p.dir)
-	// With a snapshot kfake needs no index, and a crash can leave one out of step.
-	if err := os.Remove(strings.TrimSuffix(path, ".dat") + ".idx"); ignoreMissing(err) != nil {
+	// A crash can leave the index out of step.
+	if err := s.dropIndex(p.dir); err != nil {
 		return err
 	}
-	p.buffer.Reset()
-	file, err := os.Open(path)
+	rest, err := s.read(p.dir, &p.buffer)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	p.buffer.Grow(int(s.Size) + bytes.MinRead)
-	if _, err := p.buffer.ReadFrom(file); err != nil {
-		return err
-	}
-	for rest := p.buffer.Bytes(); len(rest) > 0; {
+	for len(rest) > 0 {
 		var batch kmsg.RecordBatch
 		incomplete := batch.ReadFrom(rest) != nil
 		size, position := headerBytes+len(batch.Records), s.Size-int64(len(rest))
@@ -175,11 +169,10 @@ func marker(writer session, commit bool, offset int64) (kmsg.RecordBatch, []byte
 		key.Type = kmsg.ControlRecordKeyTypeCommit
 	}
 	record := kmsg.Record{Key: key.AppendTo(nil), Value: new(kmsg.EndTxnMarker).AppendTo(nil)}
-	record.Length = int32(len(record.AppendTo(nil)) - 1)
 	now := time.Now().UnixMilli()
 	batch := kmsg.RecordBatch{
 		FirstOffset: offset, Magic: 2, Attributes: transactionalFlag | controlFlag, FirstTimestamp: now, MaxTimestamp: now,
-		ProducerID: writer.ID, ProducerEpoch: writer.Epoch, FirstSequence: -1, NumRecords: 1, Records: record.AppendTo(nil),
+		ProducerID: writer.ID, ProducerEpoch: writer.Epoch, FirstSequence: -1, NumRecords: 1, Records: appendRecord(nil, &record),
 	}
 	return batch, encode(&batch)
 }

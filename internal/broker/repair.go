@@ -24,7 +24,7 @@ func repair(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := undoCompaction(dir); err != nil {
+	if err := upgrade(dir); err != nil {
 		return err
 	}
 	folders, err := os.ReadDir(filepath.Join(dir, partitionsDir))
@@ -41,8 +41,7 @@ func repair(dir string) error {
 		}
 	}
 	return errors.Join(
-		found.repairProducers(filepath.Join(dir, "pids.log")),
-		writeJSON(filepath.Join(dir, "seq_windows.json"), map[string]any{"version": fileVersion, "windows": found.windows}),
+		found.repairProducers(dir),
 		dropTornEntry(filepath.Join(dir, "groups.log")),
 		// It would bring back open transactions, and group members that a restart must wait for.
 		ignoreMissing(os.Remove(filepath.Join(dir, "session_state.json"))),
@@ -59,15 +58,14 @@ type findings struct {
 }
 
 // repairProducers fences every session that had a transaction aborted, lest it go on to commit
-// the rest of it. It forgets plain producers whose records have expired.
-func (f *findings) repairProducers(path string) error {
-	producers, err := readProducers(path)
+// the rest of it.
+func (f *findings) repairProducers(dir string) error {
+	producers, err := readProducers(producersPath(dir))
 	if err != nil {
 		return err
 	}
-	inUse := map[int64]bool{}
 	for _, window := range f.windows {
-		if inUse[window.Producer] = true; producers[window.Producer] == nil {
+		if producers[window.Producer] == nil {
 			producers[window.Producer] = &producer{Type: "init", ID: window.Producer}
 		}
 		producers[window.Producer].Epoch = max(producers[window.Producer].Epoch, window.Epoch)
@@ -77,16 +75,27 @@ func (f *findings) repairProducers(path string) error {
 			p.Epoch, p.Committed = min(aborted.Epoch, math.MaxInt16-1)+1, false
 		}
 	}
-	var entries [][]byte
 	for _, p := range producers {
 		// A client that repeats its commit learns that it succeeded.
 		p.Committed = p.Committed || f.committing == session{p.ID, p.Epoch}
+	}
+	return writeProducers(dir, producers, f.windows)
+}
+
+// writeProducers leaves out the plain producers that have no window.
+func writeProducers(dir string, producers map[int64]*producer, windows []*window) error {
+	inUse := map[int64]bool{}
+	for _, window := range windows {
+		inUse[window.Producer] = true
+	}
+	var entries [][]byte
+	for _, p := range producers {
 		if p.TransactionalID != "" || inUse[p.ID] {
 			entry, _ := json.Marshal(p) // numbers and text cannot fail
 			entries = append(entries, entry)
 		}
 	}
-	return writeLog(path, entries)
+	return errors.Join(writeLog(producersPath(dir), entries), writeJSON(windowsPath(dir), storedWindows{fileVersion, windows}))
 }
 
 func readProducers(path string) (map[int64]*producer, error) {

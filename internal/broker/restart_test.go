@@ -13,7 +13,7 @@ import (
 func BenchmarkRestart(b *testing.B) {
 	const partitions, batchBytes, rounds = 44, 16_000, 1420
 	dir := b.TempDir()
-	broker, err := Start(dir, "127.0.0.1:0")
+	broker, err := Start(dir, "127.0.0.1:0", Cleaning{})
 	require.NoError(b, err)
 	client, err := kafka.Connect(b.Context(), kafka.Config{Brokers: []string{broker.Address()}})
 	require.NoError(b, err)
@@ -33,7 +33,7 @@ func BenchmarkRestart(b *testing.B) {
 	broker.Close()
 	b.SetBytes(partitions * batchBytes * rounds)
 	for b.Loop() {
-		broker, err := Start(dir, "127.0.0.1:0")
+		broker, err := Start(dir, "127.0.0.1:0", Cleaning{})
 		require.NoError(b, err)
 		broker.Close()
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 type shard struct {
-	db   *bbolt.DB
+	db   *file
 	name []byte
 	// reader, if set, is the owner that table reads are fenced by.
 	reader string
@@ -40,7 +40,7 @@ func (s *shard) readHead(root *bbolt.Bucket) (state.Head, error) {
 	}
 	err := json.Unmarshal(root.Get(headKey), &stored)
 	if err = cmp.Or(state.CheckFormat(stored.Format), err); err != nil {
-		return state.Head{}, fmt.Errorf("cannot use %s: %w", s.db.Path(), err)
+		return state.Head{}, fmt.Errorf("cannot use %s: %w", s.db.path, err)
 	}
 	return state.Head{Owner: stored.Owner, Checkpoint: stored.Checkpoint, Sequence: stored.Sequence}, nil
 }
@@ -96,7 +96,7 @@ func (s *shard) Commit(_ context.Context, commit *state.Commit) error {
 		if len(commit.Shared) > 0 {
 			head.Sequence++
 		}
-		return cmp.Or(putEntries(root, entries), putOutbox(root, commit))
+		return cmp.Or(putEntries(root, entries), putOutbox(root, commit), noteChange(root.Tx()))
 	})
 	return err
 }

@@ -1,7 +1,8 @@
 // Package local keeps shards in one bbolt file, for a single process.
 //
 // Each shard is a bucket named NAME:PIPELINE:SHARD. It holds its head as JSON, a bucket of
-// outboxes, and a bucket t:TABLE for each table.
+// outboxes, and a bucket t:TABLE for each table. The bucket "scrub" says since when the
+// file may hold more than that.
 package local
 
 import (
@@ -9,10 +10,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/crowdstream/crowdstream/schemas"
 	"github.com/crowdstream/crowdstream/state"
@@ -23,18 +22,13 @@ var ErrLocked = errors.New("another crowdstream process is using it")
 
 // Store implements state.Store.
 type Store struct {
-	db   *bbolt.DB
+	db   *file
 	name string
 }
 
 // Open creates or opens the file, and locks it until Close or the end of the process.
 func Open(path, name string) (*Store, error) {
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{
-		Timeout: 500 * time.Millisecond, FreelistType: bbolt.FreelistMapType, NoFreelistSync: true,
-	})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		err = ErrLocked
-	}
+	db, err := openFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open %s: %w", path, err)
 	}
@@ -58,7 +52,24 @@ func (s *Store) Clear(context.Context) error {
 				return err
 			}
 		}
-		return nil
+		return noteChange(tx)
+	})
+}
+
+// Checkpoints returns those of every deployment in the file, by the deployment's name.
+func (s *Store) Checkpoints() (map[string][]state.Checkpoint, error) {
+	checkpoints := map[string][]state.Checkpoint{}
+	reader := shard{db: s.db}
+	return checkpoints, s.db.View(func(tx *bbolt.Tx) error {
+		return tx.ForEach(func(name []byte, root *bbolt.Bucket) error {
+			deployment, _, isShard := bytes.Cut(name, []byte(":"))
+			if !isShard {
+				return nil
+			}
+			head, err := reader.readHead(root)
+			checkpoints[string(deployment)] = append(checkpoints[string(deployment)], head.Checkpoint)
+			return err
+		})
 	})
 }
 

@@ -27,7 +27,7 @@ func open(t *testing.T) *Store {
 }
 
 func TestASecondOpenIsRefused(t *testing.T) {
-	if _, err := Open(open(t).db.Path(), "other"); !errors.Is(err, ErrLocked) {
+	if _, err := Open(open(t).db.path, "other"); !errors.Is(err, ErrLocked) {
 		t.Fatalf("opening twice: %v", err)
 	}
 }
