@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crowdstream/crowdstream/internal/cli"
+	"github.com/crowdstream/crowdstream/internal/testkit"
 )
 
 // browser is one tab. Anything that it logs, such as an exception or a breach of the page's
@@ -76,9 +77,12 @@ func (b browser) text(selector string) string {
 
 func (b browser) await(what string, done func() bool) {
 	b.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(100 * time.Millisecond) {
-		require.False(b, time.Now().After(deadline), "gave up waiting for %s on a page that says:\n%s", what, b.text("#app"))
-	}
+	testkit.Eventually(b, time.Minute, func() error {
+		if done() {
+			return nil
+		}
+		return fmt.Errorf("gave up waiting for %s on a page that says:\n%s", what, b.text("#app"))
+	})
 }
 
 // see waits until the elements that match hold the text, and checks that the page fits its window.
