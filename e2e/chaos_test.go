@@ -40,6 +40,7 @@ func TestChaos(t *testing.T) {
 
 	s := newStorm(t, binary)
 	s.random.Shuffle(len(p.faults), func(i, j int) { p.faults[i], p.faults[j] = p.faults[j], p.faults[i] })
+	must(t, s.createTopicsShortHanded())
 	s.startAll(3)
 	stopFeeding, began, struck := s.feed(p.perSecond), time.Now(), map[string]int{}
 	for i := 0; i < len(p.faults) || s.sent.Load() < int64(p.events); i++ {

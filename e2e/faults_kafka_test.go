@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -185,6 +186,20 @@ func (s *storm) awaitCluster(witness string, brokers int) error {
 		}
 		return nil
 	})
+}
+
+// createTopicsShortHanded has the topics created while a broker is down. They must get a replica on it too.
+func (s *storm) createTopicsShortHanded() error {
+	absent, witness := s.nodes[len(s.nodes)-1], s.nodes[0].address
+	undo := stopped.inflict(s, absent)
+	send := exec.Command(s.binary, "send", "labels", "-", "--name", s.name, "--shards", strconv.Itoa(s.shards), "--brokers", witness)
+	send.Stdin = strings.NewReader("task,worker,label\n")
+	_, err := harness.Complete(send)
+	undo()
+	if err != nil {
+		return err
+	}
+	return s.heal(witness)
 }
 
 func (s *storm) rollKafka() error {

@@ -56,7 +56,7 @@ func (c *Client) May(ctx context.Context, operation Operation, topic string) (bo
 // MayTransact reports whether the user may write under a transactional id. It fences nobody.
 func (c *Client) MayTransact(ctx context.Context, id string) (bool, error) {
 	const nobody = math.MaxInt64
-	request := &kmsg.EndTxnRequest{Version: 1, TransactionalID: id, ProducerID: nobody}
+	request := &kmsg.EndTxnRequest{TransactionalID: id, ProducerID: nobody}
 	return c.probe(ctx, request, kerr.TransactionalIDAuthorizationFailed, func(reply kmsg.Response) int16 {
 		return reply.(*kmsg.EndTxnResponse).ErrorCode
 	})
