@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/crowdstream/crowdstream/consumers"
+	"github.com/crowdstream/crowdstream/consumers/kafka"
 	"github.com/crowdstream/crowdstream/internal/harness"
 	"github.com/crowdstream/crowdstream/schemas"
 )
@@ -192,13 +193,12 @@ func (s *storm) awaitCluster(witness string, brokers int) error {
 func (s *storm) createTopicsShortHanded() error {
 	absent, witness := s.nodes[len(s.nodes)-1], s.nodes[0].address
 	undo := stopped.inflict(s, absent)
-	send := exec.Command(s.binary, "send", "labels", "-", "--name", s.name, "--shards", strconv.Itoa(s.shards), "--brokers", witness)
-	send.Stdin = strings.NewReader("task,worker,label\n")
-	_, err := harness.Complete(send)
+	client, err := kafka.Connect(s.t.Context(), kafka.Config{Brokers: []string{witness}})
+	must(s.t, err)
+	defer client.Close()
+	_, err = consumers.Deployment{Name: s.name, Shards: s.shards}.Prepare(s.t.Context(), client, nil)
+	must(s.t, err)
 	undo()
-	if err != nil {
-		return err
-	}
 	return s.heal(witness)
 }
 
