@@ -3,78 +3,117 @@ package api
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"golang.org/x/sync/semaphore"
 )
 
 // Limits on request bodies.
 const (
 	maxBatchBytes   = 32 << 20
 	maxRequestBytes = 4 << 20
-	// A body counts for its length, or its limit if it states none, and for at least leastBodyBytes.
-	budgetBytes    = 64 << 20
+	// leastBodyBytes is what a whole body counts for at least, since handling it takes memory too.
 	leastBodyBytes = 64 << 10
-	budgetWait     = 5 * time.Second
+	// A body is read a piece at a time. The piece being filled belongs to the connection.
+	pieceBytes = 32 << 10
 )
 
-// bodyBudget bounds the memory of the bodies being handled at once.
-type bodyBudget struct {
-	bytes *semaphore.Weighted
-	wait  time.Duration
-}
-
-func newBodyBudget() *bodyBudget {
-	return &bodyBudget{bytes: semaphore.NewWeighted(budgetBytes), wait: budgetWait}
-}
-
-var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+var (
+	pieces  = sync.Pool{New: func() any { return new([pieceBytes]byte) }}
+	buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+)
 
 // read lends the request's body to use, whatever its Content-Type says.
 func (b *bodyBudget) read(e *exchange, limit int64, use func(body []byte) error) error {
-	size := e.request.ContentLength
-	if size > limit {
+	if e.request.ContentLength > limit {
 		return tooLarge(limit)
 	}
 	if encoding := e.request.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
 		return huma.Error415UnsupportedMediaType("the body must not be compressed")
 	}
-	share := max(size, leastBodyBytes)
-	if size < 0 {
-		share = limit
+	var in incoming
+	defer b.repay(&in.loan)
+	defer in.recycle()
+	if err := in.receive(e, b, limit); err != nil {
+		return err
 	}
-	if !b.acquire(e.request.Context(), share) {
-		return retryLater(huma.Error429TooManyRequests(fmt.Sprintf("the bodies in progress have reached the limit of %d MiB; nothing was sent", budgetBytes>>20)))
+	body := in.pieces[0]
+	if len(in.pieces) > 1 {
+		buffer := buffers.Get().(*bytes.Buffer)
+		defer buffers.Put(buffer)
+		body = in.join(buffer)
 	}
-	defer b.bytes.Release(share)
-
-	buffer := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(buffer)
-	buffer.Reset()
-	buffer.Grow(int(size) + bytes.MinRead)
-	if _, err := buffer.ReadFrom(http.MaxBytesReader(e.writer, e.request.Body, limit)); err != nil {
-		if _, over := errors.AsType[*http.MaxBytesError](err); over {
-			return tooLarge(limit)
-		}
-		return huma.Error400BadRequest("the body could not be read: " + err.Error())
-	}
-	return use(bytes.TrimPrefix(buffer.Bytes(), []byte("\ufeff")))
+	return use(bytes.TrimPrefix(body, []byte("\ufeff")))
 }
 
-func (b *bodyBudget) acquire(ctx context.Context, share int64) bool {
-	if b.bytes.TryAcquire(share) {
-		return true
+// incoming is a body in pieces, so that it takes memory only as fast as it arrives.
+type incoming struct {
+	pieces [][]byte
+	size   int64
+	loan   loan
+}
+
+func (in *incoming) receive(e *exchange, budget *bodyBudget, limit int64) error {
+	from := http.MaxBytesReader(e.writer, e.request.Body, limit)
+	most := limit
+	if stated := e.request.ContentLength; stated >= 0 {
+		most = stated
 	}
-	ctx, cancel := context.WithTimeout(ctx, b.wait)
-	defer cancel()
-	return b.bytes.Acquire(ctx, share) == nil
+	for whole := false; !whole; {
+		err := in.readPiece(from)
+		whole = errors.Is(err, io.EOF)
+		if _, over := errors.AsType[*http.MaxBytesError](err); over {
+			return tooLarge(limit)
+		} else if err != nil && !whole {
+			return huma.Error400BadRequest("the body could not be read: " + err.Error())
+		}
+		want := loan{held: in.size, claim: max(most, leastBodyBytes)}
+		if whole {
+			want.held = max(in.size, leastBodyBytes)
+			want.claim = want.held
+		}
+		if !budget.borrow(e.request.Context(), &in.loan, want) {
+			return retryLater(huma.Error429TooManyRequests(
+				fmt.Sprintf("the bodies in progress have reached the limit of %d MiB; nothing was sent", budgetBytes>>20)))
+		}
+	}
+	return nil
+}
+
+// readPiece is not io.ReadFull, whose error for a short read is also that of a body cut off.
+func (in *incoming) readPiece(from io.Reader) (err error) {
+	piece := pieces.Get().(*[pieceBytes]byte)
+	filled := 0
+	for filled < pieceBytes && err == nil {
+		var n int
+		n, err = from.Read(piece[filled:])
+		filled += n
+	}
+	in.pieces = append(in.pieces, piece[:filled])
+	in.size += int64(filled)
+	return err
+}
+
+func (in *incoming) join(buffer *bytes.Buffer) []byte {
+	buffer.Reset()
+	buffer.Grow(int(in.size))
+	for _, piece := range in.pieces {
+		buffer.Write(piece)
+	}
+	in.recycle()
+	return buffer.Bytes()
+}
+
+func (in *incoming) recycle() {
+	for _, piece := range in.pieces {
+		pieces.Put((*[pieceBytes]byte)(piece[:pieceBytes]))
+	}
+	in.pieces = nil
 }
 
 func tooLarge(limit int64) error {

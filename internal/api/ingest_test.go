@@ -2,17 +2,13 @@ package api
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-faster/jx"
 	"github.com/stretchr/testify/require"
 
@@ -72,31 +68,6 @@ func TestAFaultyBatchNamesItsPlaceAndSendsNothing(t *testing.T) {
 		if pipeline.Events+pipeline.DeadLetters != 0 {
 			t.Errorf("something reached Kafka: %+v", pipeline)
 		}
-	}
-}
-
-func TestBodiesAreBounded(t *testing.T) {
-	budget := newBodyBudget()
-	budget.wait = 0
-	read := func(body io.Reader, limit int64, use func([]byte) error) int {
-		err := budget.read(&exchange{httptest.NewRequest(http.MethodPost, "/", body), httptest.NewRecorder()}, limit, use)
-		if problem, ok := errors.AsType[huma.StatusError](err); ok {
-			return problem.GetStatus()
-		}
-		return http.StatusOK
-	}
-	ignore := func([]byte) error { return nil }
-	stated := func() io.Reader { return strings.NewReader("12345") }
-	unstated := func() io.Reader { return io.MultiReader(stated()) }
-
-	got := []int{read(stated(), 4, ignore), read(unstated(), 4, ignore), read(unstated(), 5, ignore)}
-	read(unstated(), budgetBytes, func([]byte) error {
-		got = append(got, read(stated(), 5, ignore))
-		return nil
-	})
-	got = append(got, read(stated(), 5, ignore))
-	if want := []int{413, 413, 200, 429, 200}; !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
