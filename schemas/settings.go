@@ -39,7 +39,12 @@ func (s *ProjectSettings) Validate() error {
 		}
 		declared[key] = true
 	}
+	ruled := make(map[string]bool, len(s.PerClass))
 	for class, rule := range s.PerClass {
+		if ruled[ClassKey(class)] {
+			return fmt.Errorf("per_class names %q twice", excerpt(ClassKey(class)))
+		}
+		ruled[ClassKey(class)] = true
 		if len(declared) > 0 && !declared[ClassKey(class)] {
 			return fmt.Errorf("per_class names %q, which is not in classes", excerpt(class))
 		}

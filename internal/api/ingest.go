@@ -117,9 +117,12 @@ func (b *labelBatch) addEventOrWebhook(object []byte) error {
 		return b.addWebhook(object)
 	case err == nil && b.project != "" && event.Project == schemas.DefaultProject:
 		event.Project = b.project
-		return event.Validate()
+		err = event.Validate()
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return checkEncoded(event)
 }
 
 func (b *labelBatch) addWebhook(object []byte) error {

@@ -1,22 +1,12 @@
 package api
 
 import (
-	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
-	"github.com/crowdstream/crowdstream/consumers/kafka"
 	"github.com/crowdstream/crowdstream/processors/vti"
-	"github.com/crowdstream/crowdstream/schemas"
 )
 
 // InProject is the part of a request that names a project.
@@ -50,11 +40,6 @@ type projectsRequest struct {
 	Paging
 }
 
-type settingsRequest struct {
-	exchange
-	InProject
-}
-
 func (r *routes) addProjects() {
 	crowdQuery(r, "projects", "/v1/projects", "List projects", r.projects)
 	crowdQuery(r, "project", "/v1/projects/{project}", "Get a project's settings, progress and distributions",
@@ -82,41 +67,4 @@ func (r *routes) projects(in *projectsRequest) (ProjectPage, error) {
 		page.Projects = append(page.Projects, ListedProject{name, summary.Labels, summary.Tasks, summary.Workers})
 	}
 	return page, nil
-}
-
-func (r *routes) putSettings(ctx context.Context, in *settingsRequest) (*schemas.ProjectSettings, error) {
-	var event schemas.Label
-	err := r.requests.read(&in.exchange, maxRequestBytes, func(body []byte) error {
-		if err := json.Unmarshal(body, new(json.RawMessage)); err != nil {
-			return huma.Error400BadRequest(malformed(err).Error())
-		}
-		project, _ := json.Marshal(in.Project) // any string can be encoded
-		if err := event.DecodeJSON(fmt.Appendf(nil, `{"kind":"settings","project":%s,"settings":%s}`, project, body)); err != nil {
-			return huma.Error422UnprocessableEntity(err.Error())
-		}
-		return send(ctx, r.Labels, []schemas.Label{event})
-	})
-	if err == nil {
-		r.awaitSettings(ctx, event.Project, *event.Settings)
-	}
-	return event.Settings, err
-}
-
-// awaitSettings lets a GET that follows a PUT see it, unless the pipeline is lagging.
-func (r *routes) awaitSettings(ctx context.Context, project string, want schemas.ProjectSettings) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	for kafka.Sleep(ctx, 20*time.Millisecond) && r.Ready() == nil {
-		summary, err := r.Crowd.Project(project)
-		if err == nil && inEffect(want, summary.Settings) {
-			return
-		}
-	}
-}
-
-// inEffect allows for the defaults that a summary fills in.
-func inEffect(want, got schemas.ProjectSettings) bool {
-	return slices.Equal(want.Classes, got.Classes) && want.Ordered == got.Ordered && maps.Equal(want.PerClass, got.PerClass) &&
-		cmp.Or(want.TargetConfidence, got.TargetConfidence) == got.TargetConfidence &&
-		cmp.Or(want.MinLabels, got.MinLabels) == got.MinLabels && cmp.Or(want.MaxLabels, got.MaxLabels) == got.MaxLabels
 }

@@ -30,10 +30,33 @@ func (s *step) admitOrder(event *schemas.Label) error {
 	return nil
 }
 
+func (j *project) checkSettings(settings *schemas.ProjectSettings) error {
+	total := len(j.known)
+	for _, class := range settings.Classes {
+		if j.byKey[schemas.ClassKey(class)] == nil {
+			total++
+		}
+	}
+	if total > maxKnownClasses {
+		return fmt.Errorf("project %q has had %d classes already, and can have no more than %d in its life", j.name, len(j.known), maxKnownClasses)
+	}
+	return nil
+}
+
+// CheckSettings returns the reason for which an event with these settings would be refused now.
+func (p *Processor) CheckSettings(project string, settings *schemas.ProjectSettings) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if j := p.projects[project]; j != nil {
+		return j.checkSettings(settings)
+	}
+	return nil
+}
+
 func (t *part) declare(event *schemas.Label) error {
 	j := t.project
-	if len(j.known)+len(event.Settings.Classes) > maxKnownClasses {
-		return fmt.Errorf("project %q has had %d classes already, and can have no more than %d in its life", j.name, len(j.known), maxKnownClasses)
+	if err := j.checkSettings(event.Settings); err != nil {
+		return err
 	}
 	encoded, err := json.Marshal(event.Settings)
 	if err != nil {
