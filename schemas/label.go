@@ -92,6 +92,8 @@ func (l *Label) Validate() error {
 	switch {
 	case answers:
 		return l.validateAnswer()
+	case l.Kind != KindRetract && l.Task != "":
+		return fmt.Errorf("%s applies to the whole project, so it cannot name a task; retract withdraws one answer", l.Kind)
 	case l.Kind == KindSettings && l.Settings == nil:
 		return missing("settings")
 	case l.Kind == KindSettings:

@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -96,8 +97,14 @@ func (s *Session) Validate() error {
 		checkID("context", &s.Context, false),
 	)
 	switch {
-	case err != nil || s.Erase:
+	case err != nil:
 		return err
+	case s.Erase && s.Video != "":
+		return errors.New("erase forgets all of a user's views, so it cannot name a video")
+	case s.Erase && s.ID != "":
+		return errors.New("erase forgets all of a user's views, so it cannot name a session")
+	case s.Erase:
+		return nil
 	case !s.Length.Known:
 		return missing("video_length_s")
 	case !s.Played.Known:

@@ -5,23 +5,32 @@ import "github.com/go-faster/jx"
 // DecodeJSON implements Event.
 func (s *Session) DecodeJSON(data []byte) error {
 	*s = Session{}
-	if err := decodeObject(data, s.decodeField); err != nil {
+	var aliased AliasedFields
+	err := decodeObject(data, func(d *jx.Decoder, name string) error { return s.decodeField(d, name, &aliased) })
+	if err == nil {
+		err = aliased.Fill(s)
+	}
+	if err != nil {
 		return err
 	}
 	return s.Validate()
 }
 
-func (s *Session) decodeField(d *jx.Decoder, name string) error {
+func (s *Session) decodeField(d *jx.Decoder, name string, aliased *AliasedFields) error {
+	var measure *Measure
 	switch name {
 	case "session", "user", "video", "context", "time", "kind":
 	default:
-		if s.Measure(name) == nil {
-			return malformed(d.Skip())
+		if measure = s.Measure(name); measure == nil {
+			return aliased.decode(d, name)
 		}
 	}
 	text, err := DecodeText(d, name)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case measure != nil:
+		return measure.parse(name, text)
 	}
 	return s.Set(name, text)
 }

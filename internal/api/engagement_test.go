@@ -42,6 +42,10 @@ func TestEngagementRoutesAnswerAsTheModelDoes(t *testing.T) {
 		{Video: "v2", Context: "tv", Length: new(90.0), StartupDelay: new(4.0), BufferCount: new(2.0), BufferSeconds: stalled},
 	})
 	same(decode[Predictions](t, answer), want, err)
+	answer = l.expect("POST /v1/score", `{"videos":["v1", 7, {"video_id":"a\"b"},
+		{"video":"v2","context":"tv","video_length_ms":90000,"startupDelayMs":4000,"rebuffer_count":2}],
+		"user_id":"u1","startup_delay_ms":500,"buffer_s":3,"buffer_ms":9}`, http.StatusOK, "")
+	same(decode[Predictions](t, answer), want, err)
 	want, err = l.service.Engagement.Top("u1", "tv", 3)
 	same(get[Predictions](l, "/v1/users/u1/top?n=3&context=tv"), want, err)
 

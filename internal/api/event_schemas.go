@@ -67,6 +67,16 @@ func kindNeeds(kind string, fields ...string) *huma.Schema {
 	return &huma.Schema{Properties: map[string]*huma.Schema{"kind": {Const: kind}}, Required: fields}
 }
 
+// without narrows a schema to the events that have none of these fields.
+func without(schema *huma.Schema, fields ...string) *huma.Schema {
+	schema.Not = &huma.Schema{}
+	for _, field := range fields {
+		named := &huma.Schema{Properties: map[string]*huma.Schema{field: {Not: &huma.Schema{Enum: []any{"", nil}}}}, Required: []string{field}}
+		schema.Not.AnyOf = append(schema.Not.AnyOf, named)
+	}
+	return schema
+}
+
 func classSchema() *huma.Schema {
 	class := textOrNumber("", schemas.MaxClassBytes)
 	class.AnyOf = append(class.AnyOf, &huma.Schema{Type: huma.TypeBoolean})
@@ -100,8 +110,8 @@ func labelSchema() *huma.Schema {
 		AnyOf: []*huma.Schema{
 			kindNeeds("label", "task", "worker", "label"), kindNeeds("gold", "kind", "task", "label"),
 			kindNeeds("retract", "kind", "task", "worker"), kindNeeds("retract", "kind", "id"),
-			kindNeeds("ban", "kind", "worker"), kindNeeds("unban", "kind", "worker"), kindNeeds("erase", "kind", "worker"),
-			kindNeeds("settings", "kind", "settings"),
+			without(kindNeeds("ban", "kind", "worker"), "task"), without(kindNeeds("unban", "kind", "worker"), "task"),
+			without(kindNeeds("erase", "kind", "worker"), "task"), without(kindNeeds("settings", "kind", "settings"), "task"),
 		},
 	}
 }
@@ -125,7 +135,9 @@ func sessionSchema() *huma.Schema {
 			"buffer_s":        measureSchema("Seconds stalled."),
 			"seek_count":      measureSchema(""),
 		},
-		AnyOf: []*huma.Schema{kindNeeds("view", "user", "video", "video_length_s", "played_s"), kindNeeds("erase", "kind", "user")},
+		AnyOf: []*huma.Schema{
+			kindNeeds("view", "user", "video", "video_length_s", "played_s"), without(kindNeeds("erase", "kind", "user"), "video", "session"),
+		},
 	}
 }
 

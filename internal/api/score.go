@@ -18,9 +18,8 @@ import (
 
 // scoreRequest is decoded without reflection, which would cost more than the model.
 type scoreRequest struct {
-	user string
-	// shared holds the fields given beside user, which apply to candidates that leave them out.
-	shared     engagement.Candidate
+	// shared holds the user, and the fields beside it, which apply to candidates that leave them out.
+	shared     givenView
 	candidates []engagement.Candidate
 	hasVideos  bool
 }
@@ -36,11 +35,11 @@ func (r *routes) score(w http.ResponseWriter, body []byte) error {
 	if err := r.loaded(); err != nil {
 		return err
 	}
-	predictions, err := r.Engagement.Score(request.user, request.candidates)
+	predictions, err := r.Engagement.Score(request.shared.User, request.candidates)
 	if err != nil {
 		return err
 	}
-	Predictions{User: request.user, Videos: predictions}.write(w)
+	Predictions{User: request.shared.User, Videos: predictions}.write(w)
 	return nil
 }
 
@@ -58,8 +57,12 @@ func (s *scoreRequest) decode(body []byte) error {
 	case !s.hasVideos:
 		return errors.New("videos is missing")
 	}
+	shared, err := s.shared.candidate()
+	if err != nil {
+		return err
+	}
 	for i := range s.candidates {
-		c, shared := &s.candidates[i], &s.shared
+		c := &s.candidates[i]
 		c.Context, c.Length, c.StartupDelay = cmp.Or(c.Context, shared.Context), cmp.Or(c.Length, shared.Length), cmp.Or(c.StartupDelay, shared.StartupDelay)
 		c.BufferCount, c.BufferSeconds = cmp.Or(c.BufferCount, shared.BufferCount), cmp.Or(c.BufferSeconds, shared.BufferSeconds)
 	}
@@ -69,12 +72,12 @@ func (s *scoreRequest) decode(body []byte) error {
 func (s *scoreRequest) decodeField(d *jx.Decoder, name []byte) (err error) {
 	switch string(name) {
 	case "user":
-		s.user, err = schemas.DecodeText(d, "user")
+		s.shared.User, err = schemas.DecodeText(d, "user")
 		return err
 	case "videos":
 		return s.decodeCandidates(d)
 	}
-	return decodeCandidateField(d, name, &s.shared)
+	return s.shared.decodeField(d, name)
 }
 
 func (s *scoreRequest) decodeCandidates(d *jx.Decoder) error {
@@ -90,7 +93,7 @@ func (s *scoreRequest) decodeCandidates(d *jx.Decoder) error {
 		s.candidates = append(s.candidates, engagement.Candidate{})
 		c := &s.candidates[len(s.candidates)-1]
 		if d.Next() == jx.Object {
-			err = eachField(d, func(d *jx.Decoder, name []byte) error { return decodeCandidateField(d, name, c) })
+			*c, err = decodeCandidate(d)
 		} else {
 			c.Video, err = schemas.DecodeText(d, "video")
 		}
@@ -101,34 +104,43 @@ func (s *scoreRequest) decodeCandidates(d *jx.Decoder) error {
 	return malformed(items.Err())
 }
 
-func decodeCandidateField(d *jx.Decoder, name []byte, c *engagement.Candidate) (err error) {
-	switch string(name) {
-	case "video":
-		c.Video, err = schemas.DecodeText(d, "video")
-	case "context":
-		c.Context, err = schemas.DecodeText(d, "context")
-	case "video_length_s":
-		c.Length, err = decodeMeasure(d, "video_length_s")
-	case "startup_delay_s":
-		c.StartupDelay, err = decodeMeasure(d, "startup_delay_s")
-	case "buffer_count":
-		c.BufferCount, err = decodeMeasure(d, "buffer_count")
-	case "buffer_s":
-		c.BufferSeconds, err = decodeMeasure(d, "buffer_s")
-	default:
-		err = malformed(d.Skip())
+func decodeCandidate(d *jx.Decoder) (engagement.Candidate, error) {
+	var view givenView
+	if err := eachField(d, view.decodeField); err != nil {
+		return engagement.Candidate{}, err
 	}
-	return err
+	return view.candidate()
 }
 
-// decodeMeasure reads a number as a view's field of that name is read.
-func decodeMeasure(d *jx.Decoder, name string) (*float64, error) {
-	text, err := schemas.DecodeText(d, name)
-	var view schemas.Session
-	if err := cmp.Or(err, view.Set(name, text)); err != nil || !view.Measure(name).Known {
-		return nil, err
+// givenView reads a candidate's fields as those of a view are read.
+type givenView struct {
+	schemas.Session
+	aliased schemas.AliasedFields
+}
+
+func (v *givenView) decodeField(d *jx.Decoder, key []byte) error {
+	for _, name := range [...]string{"video", "context", "video_length_s", "startup_delay_s", "buffer_count", "buffer_s"} {
+		if name == string(key) {
+			text, err := schemas.DecodeText(d, name)
+			return cmp.Or(err, v.Set(name, text))
+		}
 	}
-	return new(view.Measure(name).Value), nil
+	return v.aliased.Decode(d, key)
+}
+
+func (v *givenView) candidate() (engagement.Candidate, error) {
+	err := v.aliased.Fill(&v.Session)
+	return engagement.Candidate{
+		Video: v.Video, Context: v.Context, Length: ifKnown(v.Length),
+		StartupDelay: ifKnown(v.StartupDelay), BufferCount: ifKnown(v.BufferCount), BufferSeconds: ifKnown(v.BufferSeconds),
+	}, err
+}
+
+func ifKnown(measure schemas.Measure) *float64 {
+	if !measure.Known {
+		return nil
+	}
+	return new(measure.Value)
 }
 
 func eachField(d *jx.Decoder, decode func(d *jx.Decoder, name []byte) error) error {

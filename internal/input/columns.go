@@ -4,27 +4,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/crowdstream/crowdstream/internal/phrase"
+	"github.com/crowdstream/crowdstream/schemas"
 )
 
 // absent is the index of a column that the table lacks.
 const absent = -1
 
-// aliases lists the names that a field's column goes by, likeliest first. The names in one
-// string are equally likely, so a header that has two of them is ambiguous.
-type aliases []string
-
-// looseName makes one name of worker_id, WorkerId and "Worker ID".
-func looseName(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
-}
+type aliases = schemas.Aliases
 
 // names finds columns in a header.
 type names struct {
@@ -36,7 +24,7 @@ type names struct {
 func namesOf(header []string) *names {
 	n := &names{header: header, taken: make([]bool, len(header)), byLooseName: make(map[string][]int, len(header))}
 	for i, name := range header {
-		loose := looseName(name)
+		loose := schemas.LooseName(name)
 		n.byLooseName[loose] = append(n.byLooseName[loose], i)
 	}
 	return n
@@ -47,9 +35,9 @@ func (n *names) matching(name string) []int {
 	if name == "" {
 		return nil
 	}
-	loose := slices.DeleteFunc(slices.Clone(n.byLooseName[looseName(name)]), func(i int) bool { return n.taken[i] })
+	loose := slices.DeleteFunc(slices.Clone(n.byLooseName[schemas.LooseName(name)]), func(i int) bool { return n.taken[i] })
 	exact := slices.DeleteFunc(slices.Clone(loose), func(i int) bool { return !strings.EqualFold(n.header[i], name) })
-	if len(exact) > 0 || looseName(name) == "" {
+	if len(exact) > 0 || schemas.LooseName(name) == "" {
 		return exact
 	}
 	return loose

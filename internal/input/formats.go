@@ -1,5 +1,7 @@
 package input
 
+import "github.com/crowdstream/crowdstream/schemas"
+
 // format describes one platform's export, or crowdstream's own layout.
 type format struct {
 	name string
@@ -11,8 +13,8 @@ type format struct {
 	// skip lists, by column, the values of rows that don't count.
 	skip      map[string][]string
 	dateOrder string
-	// unit is the length in seconds of the unit of durations, if not one.
-	unit float64
+	// unitOf gives the unit of a view's column, in seconds, or zero for a count.
+	unitOf func(field, column string) float64
 
 	// A question's column is answerPrefix and its name. Its gold, if any, has goldPrefix or
 	// goldSuffix instead.
@@ -115,34 +117,12 @@ var plainLabels = &format{
 // truthAliases name a column of known answers, which is never taken for a worker's.
 var truthAliases = aliases{"gold truth gold_label true_label ground_truth golden correct_answer"}
 
-var viewFormats = []*format{
-	{
-		name:      "Mux video views",
-		signature: []string{"view_id", "viewer_user_id", "video_duration"},
-		fields: map[string]aliases{
-			"session": {"view_id"}, "user": {"viewer_user_id", "mux_viewer_id"}, "video": {"video_id", "asset_id"},
-			"time": {"view_start", "view_end"}, "context": {"viewer_device_category"},
-			"video_length_s":  {"video_duration", "player_source_duration"},
-			"played_s":        {"view_content_playing_time", "view_playing_time"},
-			"startup_delay_s": {"video_startup_time"},
-			"buffer_count":    {"rebuffer_count"}, "buffer_s": {"rebuffer_duration"}, "seek_count": {"view_seek_count"},
-		},
-		unit: 1e-3,
-	},
-	{
-		// A duration's alias must state its unit.
-		name: "views",
-		fields: map[string]aliases{
-			"user": {"user", "user_id", "viewer viewer_id"}, "video": {"video", "video_id", "item item_id content_id"},
-			"session": {"session", "view_id"}, "time": {"time", "timestamp"}, "context": {"context"}, "kind": {"kind"},
-			"video_length_s":  {"video_length_s", "video_length_ms video_length_seconds video_duration_s video_duration_ms length_s length_ms", "duration_s duration_ms"},
-			"played_s":        {"played_s", "played_ms played_seconds play_time_s play_time_ms watch_time_s watch_time_ms watched_s watched_ms"},
-			"startup_delay_s": {"startup_delay_s", "startup_delay_ms startup_delay_seconds"},
-			"buffer_s":        {"buffer_s", "buffer_ms buffer_seconds rebuffer_s rebuffer_ms"},
-			"buffer_count":    {"buffer_count", "rebuffer_count"}, "seek_count": {"seek_count"},
-		},
-	},
-}
+var viewFormats = func() (formats []*format) {
+	for _, layout := range schemas.ViewLayouts {
+		formats = append(formats, &format{name: layout.Name, signature: layout.Signature, fields: layout.Fields, unitOf: layout.UnitOf})
+	}
+	return formats
+}()
 
 // recognise returns the first format whose signature the header has. The last has none.
 func recognise(header *names, formats []*format) *format {

@@ -43,9 +43,9 @@ func (f *LabelFlags) recognise(n *names) *format {
 
 func (f *format) isAnswer(column string) bool {
 	column = strings.TrimSpace(column)
-	return len(column) > len(f.answerPrefix) && strings.HasPrefix(looseName(column), looseName(f.answerPrefix)) &&
+	return len(column) > len(f.answerPrefix) && strings.HasPrefix(schemas.LooseName(column), schemas.LooseName(f.answerPrefix)) &&
 		strings.EqualFold(column[:len(f.answerPrefix)-1], f.answerPrefix[:len(f.answerPrefix)-1]) &&
-		looseName(column[len(f.answerPrefix)-1:len(f.answerPrefix)]) == ""
+		schemas.LooseName(column[len(f.answerPrefix)-1:len(f.answerPrefix)]) == ""
 }
 
 func newLabelReader(t *table, flags LabelFlags, out *sink[schemas.Label]) *labelReader {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/crowdstream/crowdstream/internal/phrase"
+	"github.com/crowdstream/crowdstream/schemas"
 )
 
 const (
@@ -30,16 +30,7 @@ var (
 		decimalPoint: strings.NewReplacer(",", "", "'", "", "’", "", " ", ""),
 		decimalComma: strings.NewReplacer(".", "", "'", "", "’", "", " ", "", ",", "."),
 	}
-	unitSeconds = map[string]float64{
-		"ms": 1e-3, "msec": 1e-3, "s": 1, "sec": 1, "secs": 1, "second": 1, "seconds": 1,
-		"min": 60, "mins": 60, "minute": 60, "minutes": 60, "h": 3600, "hr": 3600, "hour": 3600, "hours": 3600,
-	}
 )
-
-// meansUnknown reports whether a cell that should hold a number or a time says it has none.
-func meansUnknown(cell string) bool {
-	return slices.Contains([]string{"", "-", "na", "n/a", "nan", "nat", "null", "none", `\n`}, strings.ToLower(strings.TrimSpace(cell)))
-}
 
 // numbers reads the ways in which people write durations and counts.
 type numbers struct {
@@ -94,10 +85,10 @@ func (n numbers) parse(field, text string, unit float64) (float64, error) {
 	}
 	digits, named := splitUnit(text)
 	if named != "" {
-		if unit == 0 || unitSeconds[named] == 0 {
+		if unit == 0 || schemas.UnitSeconds[named] == 0 {
 			digits = ""
 		}
-		unit = unitSeconds[named]
+		unit = schemas.UnitSeconds[named]
 	}
 	readings := map[string]float64{}
 	for mark, spelling := range spellings {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/crowdstream/crowdstream/schemas"
 )
 
 func (l *labelReader) bindPlatform(n *names) error {
@@ -99,6 +101,6 @@ func (l *labelReader) jobColumns(n *names) []int {
 	return slices.DeleteFunc(n.untaken(), func(index int) bool {
 		name := n.header[index]
 		return name == "" || name[0] == '_' || len(metadata.matching(name)) > 0 ||
-			strings.HasSuffix(looseName(name), "gold") || strings.HasSuffix(looseName(name), "goldreason")
+			strings.HasSuffix(schemas.LooseName(name), "gold") || strings.HasSuffix(schemas.LooseName(name), "goldreason")
 	})
 }

@@ -155,7 +155,7 @@ func (l *labelReader) setAsideFreeText(wanted []*question) error {
 	var refusal error
 	kept := 0
 	for _, q := range wanted {
-		isComment := !chosen && len(wanted) > 1 && slices.Contains(commentNames, looseName(q.name))
+		isComment := !chosen && len(wanted) > 1 && slices.Contains(commentNames, schemas.LooseName(q.name))
 		evidence := freeTextEvidence(q.sample)
 		if q.sample = nil; !isComment && (evidence == "" || l.flags.ClassesDeclared || l.truth) {
 			if kept++; q.multi && l.flags.Choices == "" && kept <= mentioned {

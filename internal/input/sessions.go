@@ -4,30 +4,18 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
-// sessionFields lists the required fields first.
-var sessionFields = []string{
-	"user", "video", "video_length_s", "played_s",
-	"session", "time", "context", "kind", "startup_delay_s", "buffer_count", "buffer_s", "seek_count",
-}
-
-const requiredSessionFields = 4
-
-// columnUnit finds the unit at the end of a name, as in watch_ms, watchMs and "Length (min)".
-var columnUnit = regexp.MustCompile(`(?:(?i:[^a-z](ms|msec|min|mins|minutes|hours))|[a-z](Ms|Minutes))[)\]]?$`)
-
 type sessionConverter struct{ flags SessionFlags }
 
 func (c sessionConverter) isHeader(cells []string) bool {
 	n := namesOf(cells)
 	format := recognise(n, viewFormats)
-	for _, field := range sessionFields[:requiredSessionFields] {
+	for _, field := range schemas.ViewFields[:schemas.RequiredViewFields] {
 		if c.flags.Column[field] == "" && len(n.find(format.fields[field])) == 0 {
 			return false
 		}
@@ -88,13 +76,13 @@ func (c sessionConverter) bind(t *table, out *sink[schemas.Session]) (func(*row)
 
 func (s *sessionReader) claimColumns(n *names, named map[string]string) error {
 	for field := range named {
-		if !slices.Contains(sessionFields, field) {
-			return fmt.Errorf("--column: %q is not one of the fields %s", field, strings.Join(sessionFields, ", "))
+		if !slices.Contains(schemas.ViewFields, field) {
+			return fmt.Errorf("--column: %q is not one of the fields %s", field, strings.Join(schemas.ViewFields, ", "))
 		}
 	}
 	// Named columns go first, so that no alias takes one.
 	for _, isNamed := range []bool{true, false} {
-		for _, field := range sessionFields {
+		for _, field := range schemas.ViewFields {
 			if (named[field] != "") != isNamed {
 				continue
 			}
@@ -106,8 +94,8 @@ func (s *sessionReader) claimColumns(n *names, named map[string]string) error {
 		}
 	}
 	var missing []string
-	for i, field := range sessionFields {
-		if s.table.describe(field, s.columns[field][0]); i < requiredSessionFields && s.columns[field][0] == absent {
+	for i, field := range schemas.ViewFields {
+		if s.table.describe(field, s.columns[field][0]); i < schemas.RequiredViewFields && s.columns[field][0] == absent {
 			missing = append(missing, field)
 		}
 	}
@@ -125,17 +113,12 @@ func (s *sessionReader) prepare() {
 		column.fallback = s.columns[field][1]
 	}
 	s.kind, s.time.index, s.measures = s.columns["kind"][0], s.columns["time"][0], nil
-	for _, field := range sessionFields {
+	for _, field := range schemas.ViewFields {
 		measure := measureColumn{field: field, index: s.columns[field][0], fallback: s.columns[field][1], target: s.event.Measure(field)}
 		if measure.target == nil || measure.index == absent {
 			continue
 		}
-		if strings.HasSuffix(field, "_s") {
-			measure.unit = cmp.Or(s.format.unit, 1)
-			if unit := columnUnit.FindStringSubmatch(s.table.header[measure.index]); unit != nil {
-				measure.unit = unitSeconds[strings.ToLower(unit[1]+unit[2])]
-			}
-		}
+		measure.unit = s.format.unitOf(field, s.table.header[measure.index])
 		s.measures = append(s.measures, measure)
 	}
 }
@@ -183,7 +166,7 @@ func (s *sessionReader) readMeasure(r *row, column *measureColumn) error {
 	value, err := s.numbers.parse(column.field, text, column.unit)
 	if err == nil {
 		*column.target = schemas.Known(value)
-	} else if meansUnknown(text) {
+	} else if schemas.MeansUnknown(text) {
 		return nil
 	}
 	return err

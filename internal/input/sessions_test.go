@@ -1,6 +1,8 @@
 package input
 
 import (
+	"cmp"
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -136,4 +138,45 @@ func TestWorkbookCellsAreReadAsMeant(t *testing.T) {
 	assert.ErrorContains(t, readWith(Sessions, content, SessionFlags{}).err, "choose one with --sheet")
 	assert.NoError(t, readWith(Sessions, content, SessionFlags{FileFlags: FileFlags{Sheet: "b"}}).err)
 	assert.ErrorContains(t, readWith(Sessions, content[:500], SessionFlags{}).err, "not a readable .xlsx workbook")
+}
+
+func TestAnEventAndAFileReadEveryNameAlike(t *testing.T) {
+	values := map[string]any{"kind": "view", "time": "2027-01-02T10:00:00Z"}
+	for _, layout := range schemas.ViewLayouts {
+		for field, tiers := range layout.Fields {
+			for name := range strings.FieldsSeq(strings.Join(tiers, " ")) {
+				for _, spelling := range []string{name, strings.ToUpper(strings.ReplaceAll(name, "_", ""))} {
+					record := map[string]any{}
+					for _, signed := range layout.Signature {
+						record[signed] = nil
+					}
+					for _, required := range schemas.ViewFields[:schemas.RequiredViewFields] {
+						if required != field {
+							record[layout.Fields[required][0]] = 7
+						}
+					}
+					delete(record, name)
+					record[spelling] = cmp.Or[any](values[field], 1500)
+					event, err := json.Marshal(record)
+					require.NoError(t, err)
+
+					var want schemas.Session
+					require.NoError(t, want.DecodeJSON(event), "%s", event)
+					assert.Contains(t, string(want.AppendJSON(nil))+`"kind"`, `"`+field+`"`)
+					got := readWith(Sessions, string(event), SessionFlags{})
+					require.NoError(t, got.err, "%s", event)
+					assert.Equal(t, string(want.AppendJSON(nil)), string(got.events[0].AppendJSON(nil)), "%s", event)
+				}
+			}
+		}
+	}
+}
+
+func TestAnOrderInAFileCannotNameAVideoOrATask(t *testing.T) {
+	views := readWith(Sessions, "kind,user,video\nerase,u1,v\nerase,u2,\n", SessionFlags{})
+	require.Len(t, views.events, 1)
+	assert.Contains(t, views.printed, "line 2: erase forgets all of a user's views, so it cannot name a video")
+	labels := readWith(Labels, "kind,task,worker,label\nban,t,w1,\nban,,w2,\n", LabelFlags{})
+	assert.Equal(t, "ban w2", brief(labels.events))
+	assert.Contains(t, labels.printed, "cannot name a task")
 }

@@ -91,7 +91,7 @@ func (c *timeColumn) set(event *schemas.Timing, text string) error {
 	at, err := c.parse(text)
 	if err == nil {
 		event.SetTime(at)
-	} else if meansUnknown(text) {
+	} else if schemas.MeansUnknown(text) {
 		return nil
 	}
 	return err

@@ -134,7 +134,7 @@ func (l *labelReader) claimWideAnswers(n *names, columns []int) error {
 	gaps := false
 	for _, column := range l.answers {
 		names = append(names, column.name)
-		gaps = gaps || slices.ContainsFunc(l.table.values(column.index), meansUnknown)
+		gaps = gaps || slices.ContainsFunc(l.table.values(column.index), schemas.MeansUnknown)
 	}
 	heads := "workers "
 	if l.report.Format = "wide table"; l.wide.rowPerWorker {

@@ -125,7 +125,7 @@ func countsUp(cells []string) bool {
 
 // stem returns a numbered name without its number: "rater" for "Rater 2". Others have none.
 func stem(name string) string {
-	loose := looseName(name)
+	loose := schemas.LooseName(name)
 	if trimmed := strings.TrimRight(loose, "0123456789"); trimmed != loose {
 		return trimmed
 	}
