@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/crowdstream/crowdstream/internal/evaluate/sessions"
 	"github.com/crowdstream/crowdstream/internal/input"
@@ -28,7 +29,14 @@ Examples:
 func (c *evaluateSessionsCommand) Run(ctx context.Context, streams *Streams) error {
 	var batches [][]schemas.Session
 	err := streams.readSessions(ctx, c.File, c.Input, func(batch []schemas.Session) error {
-		batches = append(batches, slices.Clone(batch))
+		batch = slices.Clone(batch)
+		for i := range batch {
+			// Ids point into the file's text, which would all stay in memory.
+			for _, id := range []*string{&batch[i].ID, &batch[i].User, &batch[i].Video, &batch[i].Context} {
+				*id = strings.Clone(*id)
+			}
+		}
+		batches = append(batches, batch)
 		return nil
 	})
 	if err != nil {

@@ -2,6 +2,7 @@ package input
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 )
@@ -30,6 +31,9 @@ func (d *delimited) read(r *row) error {
 		}
 		*r = row{cells: r.cells[:0], number: d.line}
 		end := d.split(r)
+		if len(r.cells) > maxColumns {
+			return fmt.Errorf("line %d %w", r.number, errTooWide)
+		}
 		// The byte after the row must be in the window too, as it may be the LF of a CRLF.
 		if end+1 < len(d.rest) || d.eof {
 			d.consume(r, end)
@@ -76,7 +80,7 @@ func (d *delimited) split(r *row) int {
 			}
 			r.cells = append(r.cells, s[start:at])
 		}
-		if at == len(s) || s[at] != d.delimiter {
+		if at == len(s) || s[at] != d.delimiter || len(r.cells) > maxColumns {
 			return at
 		}
 	}

@@ -46,7 +46,7 @@ func chooseDelimiter(head string, isHeader func([]string) bool) byte {
 			if rows.read(&r) != nil {
 				break
 			}
-			if len(r.cells) < 2 || len(r.cells) > maxColumns {
+			if len(r.cells) < 2 {
 				continue
 			}
 			if known == 0 && isHeader(r.cells) {

@@ -33,6 +33,9 @@ type jsonRows struct {
 	columns map[string]int
 	decoder jx.Decoder
 	records int
+	// keyBytes is the size of the header, and overflow says which of its limits has been passed.
+	keyBytes int
+	overflow error
 	// byLine is for JSON Lines, where a malformed record spoils only its own line.
 	byLine           bool
 	inArray, wrapped bool
@@ -103,8 +106,8 @@ func (j *jsonRows) read(r *row) error {
 	}
 	r.cells = append(r.cells, make([]string, len(j.table.header))...)
 	r.size, r.fault = len(record), j.split(record, r)
-	if len(j.columns) > maxKeys {
-		return fmt.Errorf("%s: the records have more than %d different keys", j.table.report.place(r), maxKeys)
+	if j.overflow != nil {
+		return fmt.Errorf("%s: %w", j.table.report.place(r), j.overflow)
 	}
 	return nil
 }
@@ -199,6 +202,9 @@ func (j *jsonRows) split(record string, r *row) error {
 		if column = j.columnOf(stringOf(key), column+1); column == len(r.cells) {
 			r.cells = append(r.cells, "")
 		}
+		if j.overflow != nil {
+			return j.overflow
+		}
 		cell, nested, err := readCell(d)
 		r.cells[column], r.nested = cell, r.nested || nested
 		return err
@@ -223,6 +229,18 @@ func (j *jsonRows) columnOf(key string, likely int) int {
 		column, key = len(header), strings.Clone(key)
 		j.columns[key] = column
 		j.table.header = append(j.table.header, key)
+		j.keyBytes += len(key)
+		j.overflow = j.checkKeys()
 	}
 	return column
+}
+
+func (j *jsonRows) checkKeys() error {
+	switch {
+	case len(j.columns) > maxKeys:
+		return fmt.Errorf("the records have more than %d different keys", maxKeys)
+	case j.keyBytes > maxRowBytes:
+		return fmt.Errorf("together, the records' keys are longer than the limit of %d MiB for a row", maxRowBytes>>20)
+	}
+	return nil
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-faster/jx"
+
 	"github.com/crowdstream/crowdstream/internal/phrase"
 	"github.com/crowdstream/crowdstream/schemas"
 )
@@ -152,6 +154,10 @@ func (l *labelReader) readCell(question, cell string, kind schemas.Kind) error {
 	if cell == "" {
 		return l.answer(question, answer{kind: kind})
 	}
+	separator := cmp.Or(l.flags.Choices, l.format.separator)
+	if len(cell) > maxColumns && listsTooMany(cell, separator) {
+		return fmt.Errorf("label lists more than %d classes; the limit is %d", maxColumns, schemas.MaxChoices)
+	}
 	if (cell[0] == '[' || cell[0] == '{') && (l.row.nested || !l.table.json) {
 		if strings.HasPrefix(cell, "['") && !strings.Contains(cell, `"`) {
 			cell = strings.ReplaceAll(cell, "'", `"`) // a list as Python prints it
@@ -160,7 +166,6 @@ func (l *labelReader) readCell(question, cell string, kind schemas.Kind) error {
 			return l.readNestedCell(question, cell, kind)
 		}
 	}
-	separator := cmp.Or(l.flags.Choices, l.format.separator)
 	switch {
 	case separator != "" && (l.flags.Choices != "" || strings.Contains(cell, separator)):
 		return l.answer(question, answer{kind: kind, list: true, choices: slices.DeleteFunc(strings.Split(cell, separator), isBlank)})
@@ -172,6 +177,16 @@ func (l *labelReader) readCell(question, cell string, kind schemas.Kind) error {
 		}
 	}
 	return l.answer(question, answer{kind: kind, class: cell})
+}
+
+// listsTooMany finds a list that would take far more memory than its text.
+func listsTooMany(cell, separator string) bool {
+	count := 0
+	_ = jx.DecodeBytes(bytesOf(cell)).Arr(func(d *jx.Decoder) error { // other text has no items
+		count++
+		return d.Skip()
+	})
+	return count > maxColumns || (separator != "" && strings.Count(cell, separator) >= maxColumns)
 }
 
 func (l *labelReader) emitSettings(settings string) error {

@@ -49,6 +49,7 @@ func stream[E any](ctx context.Context, source Source, c converter[E], flags Fil
 			if err := visit(batch); err != nil {
 				return nil, err
 			}
+			clear(batch) // or it would keep its text in memory
 			p.spare <- batch[:0]
 			if source.Progress != nil {
 				source.Progress(p.read.Load(), p.size.Load())
@@ -75,7 +76,7 @@ func (p *pipeline[E]) produce(ctx context.Context, source Source, c converter[E]
 	if err != nil {
 		return err
 	}
-	for {
+	for began := 0; ; {
 		r, err := t.next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -85,7 +86,8 @@ func (p *pipeline[E]) produce(ctx context.Context, source Source, c converter[E]
 		if err := convertRow(t, r, convert, out); err != nil {
 			return err
 		}
-		if len(out.batch) >= batchSize(out.count) {
+		if len(out.batch) >= batchSize(out.count) || (len(t.ahead) == 0 && t.rows.consumed()-began >= heldBytes) {
+			began = t.rows.consumed()
 			if err := p.send(ctx, out); err != nil {
 				return err
 			}

@@ -16,7 +16,11 @@ const (
 	// The sample decides what a table is.
 	sampleRows  = 4096
 	sampleBytes = 32 << 20
+	// Cells point into the text around them, so this much of a file ends a sample or a batch.
+	heldBytes = 64 << 20
 )
+
+var errTooWide = fmt.Errorf("has more than %d columns", maxColumns)
 
 // row is a row of text or of a sheet, or a JSON record.
 type row struct {
@@ -61,6 +65,8 @@ type table struct {
 	rows interface {
 		// read fills in the next row, reusing its cells, or returns io.EOF.
 		read(r *row) error
+		// consumed counts the bytes of the rows read so far.
+		consumed() int
 	}
 	close  func()
 	flags  FileFlags
@@ -88,15 +94,12 @@ type table struct {
 
 func (t *table) readSample() error {
 	const cellOverhead = 16
-	for size := 0; len(t.sample) < sampleRows && size < sampleBytes; {
+	for size := 0; len(t.sample) < sampleRows && size < sampleBytes && t.rows.consumed() < heldBytes; {
 		var r row
 		if err := t.rows.read(&r); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
-		}
-		if len(r.cells) > maxColumns {
-			return fmt.Errorf("%s has more than %d columns", t.report.place(&r), maxColumns)
 		}
 		size += r.size
 		for _, cell := range r.cells {

@@ -27,6 +27,8 @@ type text struct {
 	rest string
 	line int
 	eof  bool
+	// total counts the bytes read.
+	total int
 }
 
 func newText(in io.Reader, encoding string) (*text, error) {
@@ -59,6 +61,7 @@ func (t *text) fill() error {
 	for size < len(chunk) && !t.eof {
 		n, err := t.from.Read(chunk[size:])
 		size += n
+		t.total += n
 		if t.eof = errors.Is(err, io.EOF); errors.Is(err, io.ErrUnexpectedEOF) {
 			return errors.New("the compressed data is cut short")
 		} else if err != nil && !t.eof {
@@ -89,6 +92,8 @@ func (t *text) checkUTF8() error {
 	}
 	return fmt.Errorf("line %d is not UTF-8 text; name the file's encoding, as in --encoding windows-1252", line)
 }
+
+func (t *text) consumed() int { return t.total - len(t.rest) }
 
 // skip consumes n bytes, counting their lines.
 func (t *text) skip(n int) {

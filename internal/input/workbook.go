@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -31,9 +30,13 @@ func (t *table) openWorkbook(in io.Reader, isHeader func([]string) bool) (err er
 	if len(data) > maxWorkbookBytes {
 		return fmt.Errorf("the workbook is larger than the limit of %d MiB; save it as CSV", maxWorkbookBytes>>20)
 	}
-	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: maxUnzippedBytes})
+	screened, err := screenWorkbook(data)
 	if err != nil {
-		return fmt.Errorf("the file is not a readable .xlsx workbook: %w", err)
+		return err
+	}
+	book, err := excelize.OpenReader(screened, excelize.Options{UnzipSizeLimit: maxUnzippedBytes})
+	if err != nil {
+		return unreadableWorkbook(err)
 	}
 	t.close = func() { _ = book.Close() }
 	name, err := chooseSheet(book, t.flags.Sheet, isHeader)
@@ -105,7 +108,7 @@ func chooseSheet(book *excelize.File, named string, isHeader func([]string) bool
 type sheetRows struct {
 	stored, shown *excelize.Rows
 	needsShown    bool
-	number        int
+	number, size  int
 }
 
 func openSheet(book *excelize.File, name string) (*sheetRows, error) {
@@ -130,6 +133,9 @@ func (s *sheetRows) read(r *row) (err error) {
 	if r.cells, err = s.stored.Columns(excelize.Options{RawCellValue: true}); err != nil {
 		return err
 	}
+	for _, cell := range r.cells {
+		s.size += len(cell)
+	}
 	if (s.number > sampleRows && !s.needsShown) || !s.shown.Next() {
 		return nil
 	}
@@ -142,6 +148,8 @@ func (s *sheetRows) read(r *row) (err error) {
 	}
 	return err
 }
+
+func (s *sheetRows) consumed() int { return s.size }
 
 func (s *sheetRows) close() {
 	_, _ = s.stored.Close(), s.shown.Close()
