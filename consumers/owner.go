@@ -104,6 +104,7 @@ func (o *owner) publish(ctx context.Context, outboxes []*outbox) error {
 	for _, out := range outboxes {
 		batches = append(batches, out.batches...)
 	}
+	o.allowShrinking(batches)
 	if err := o.publisher.Publish(ctx, batches); err != nil {
 		return err
 	}

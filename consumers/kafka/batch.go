@@ -25,6 +25,9 @@ type Batch struct {
 	Partition int
 	// Data is a Kafka record batch.
 	Data []byte
+	// Shrink may be nil. It turns a record that is too large for the topic into smaller ones,
+	// or into none if it cannot.
+	Shrink func(Record) []Record
 }
 
 // Builder encodes records into batches for one partition.
@@ -123,11 +126,15 @@ func (b Batch) Records() ([]Record, error) {
 	return fetched.Records, err
 }
 
-// split shares the batch's records among at least two batches, in order.
+// split shares the batch's records among some batches, in order. A lone record is shrunk, and
+// there are no batches if it cannot be.
 func (b Batch) split(parts int, compress bool) ([]Batch, error) {
 	records, err := b.Records()
-	if err != nil {
+	if err != nil || len(records) == 1 && b.Shrink == nil {
 		return nil, err
+	}
+	if len(records) == 1 {
+		records = b.Shrink(records[0])
 	}
 	builder := Builder{Topic: b.Topic, Partition: b.Partition, Compress: compress}
 	for part := range slices.Chunk(records, max((len(records)+parts-1)/parts, 1)) {
@@ -136,5 +143,9 @@ func (b Batch) split(parts int, compress bool) ([]Batch, error) {
 		}
 		builder.seal()
 	}
-	return builder.Take(), nil
+	batches := builder.Take()
+	for i := range batches {
+		batches[i].Shrink = b.Shrink
+	}
+	return batches, nil
 }

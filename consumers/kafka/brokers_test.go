@@ -3,14 +3,19 @@ package kafka
 import (
 	"crypto/rand"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/crowdstream/crowdstream/internal/testkit"
 )
 
 // patience bounds a wait only so that a broken build ends.
@@ -49,6 +54,33 @@ func connect(t *testing.T, config Config) broker {
 	require.NoError(t, err)
 	t.Cleanup(client.Close)
 	return broker{Client: client, t: t}
+}
+
+// heard is a client's log.
+type heard struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (b broker) listen() *heard {
+	log := &heard{}
+	b.LogTo(slog.New(slog.NewTextHandler(log, nil)))
+	return log
+}
+
+func (h *heard) Write(line []byte) (int, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.text.Write(line)
+}
+
+func (h *heard) await(t *testing.T, words string) {
+	t.Helper()
+	testkit.Until(t, patience, "the log says "+words, func() bool {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		return strings.Contains(h.text.String(), words)
+	})
 }
 
 func unique() string { return "test-" + rand.Text() }

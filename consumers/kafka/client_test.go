@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"crypto/tls"
+	"errors"
 	"strings"
 	"testing"
 
@@ -15,7 +16,6 @@ const password = "s3cret-word"
 
 var mechanisms = []string{"plain", "scram-sha-256", "scram-sha-512"}
 
-// checkSecured covers the transport and the group, which dial separately.
 func checkSecured(t *testing.T, config Config) {
 	b := connect(t, config)
 	topic := b.topic(1, nil)
@@ -29,6 +29,9 @@ func checkSecured(t *testing.T, config Config) {
 		_, err := Connect(t.Context(), config)
 		if err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), config.Brokers[0]) || strings.Contains(err.Error(), password) {
 			t.Errorf("with the wrong %s: %v", cause, err)
+		}
+		if mayPass(err) && !errors.Is(err, errHungUp) { // as kfake does, where Kafka gives its reason
+			t.Errorf("the wrong %s would be tried for ever: %v", cause, err)
 		}
 	}
 }

@@ -97,8 +97,10 @@ func TestCompactedInputIsReadToItsEnd(t *testing.T) {
 	require.NoError(t, b.publisher(unique()).Publish(t.Context(), batchOf(topic, 0, "b")))
 	p := b.publisher("")
 	require.NoError(t, p.Publish(t.Context(), batchOf(topic, 0, "a", "b")))
-	time.Sleep(200 * time.Millisecond) // so that the next batch starts a segment
-	require.NoError(t, p.Publish(t.Context(), batchOf(topic, 0, "last")))
+	// Kafka starts a segment by the records' timestamps.
+	later := Builder{Topic: topic}
+	later.Add(Record{Millis: time.Now().Add(time.Second).UnixMilli(), Key: []byte("last"), Value: []byte("last")})
+	require.NoError(t, p.Publish(t.Context(), later.Take()))
 	if b.fake != nil {
 		b.fake.Compact()
 	}
@@ -123,10 +125,13 @@ func TestExpiredOffsetsAreNotSkipped(t *testing.T) {
 }
 
 func TestACancelledFetchLeavesLaterOnesIntact(t *testing.T) {
-	b := anyBroker(t)
+	b := fakeBroker(t)
 	topic, p := b.topic(1, nil), b.publisher("")
 	ctx, cancel := context.WithCancel(t.Context())
-	time.AfterFunc(100*time.Millisecond, cancel)
+	b.fake.ControlKey(kmsg.Fetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		cancel()
+		return nil, nil, false
+	})
 	if _, err := b.Fetch(ctx, FetchRequest{Topic: topic, MaxBytes: 1, Wait: 10 * time.Second}); !errors.Is(err, context.Canceled) {
 		t.Fatalf("a cancelled fetch: %v", err)
 	}

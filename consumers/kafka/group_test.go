@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"pgregory.net/rapid"
 
 	"github.com/crowdstream/crowdstream/internal/testkit"
@@ -75,6 +77,46 @@ func TestMembersShareShardsAndHandThemBack(t *testing.T) {
 	require.NoError(t, b.DeleteGroup(t.Context(), group))
 }
 
+func TestLagToolsSeeTheInputInTheAssignment(t *testing.T) {
+	b := anyBroker(t)
+	group, shards, input := unique(), b.topic(2, nil), b.topic(3, nil)
+	first, second := b.join(group, shards, input), b.join(group, shards, input)
+	first.await(t, 1)
+	second.await(t, 1)
+	admin := kadm.NewClient(b.outsider(input))
+	awaitAssigned := func(want map[int32][]int32) {
+		testkit.Until(t, patience, "the input is assigned", func() bool {
+			described, err := admin.DescribeGroups(t.Context(), group)
+			require.NoError(t, err)
+			got := map[int32][]int32{}
+			for _, member := range described[group].Members {
+				subscribed, _ := member.Join.AsConsumer()
+				if assigned, ok := member.Assigned.AsConsumer(); ok && len(assigned.Topics) == 2 && slices.Contains(subscribed.Topics, input) {
+					got[assigned.Topics[0].Partitions[0]] = assigned.Topics[1].Partitions
+				}
+			}
+			return maps.EqualFunc(got, want, slices.Equal)
+		})
+	}
+	awaitAssigned(map[int32][]int32{0: {0, 2}, 1: {1}})
+	_, err := admin.UpdatePartitions(t.Context(), 4, input)
+	require.NoError(t, err)
+	awaitAssigned(map[int32][]int32{0: {0, 2}, 1: {1, 3}})
+}
+
+func TestAMemberWaitsForThoseOfAnotherProtocolToLeave(t *testing.T) {
+	b := anyBroker(t)
+	group, topic, log := unique(), b.topic(1, nil), b.listen()
+	joined := make(chan struct{}, 1)
+	other := b.outsider(topic, kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic),
+		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { joined <- struct{}{} }))
+	<-joined
+	m := b.join(group, topic)
+	log.await(t, "earlier release")
+	other.Close()
+	m.await(t, 1)
+}
+
 func TestARefusedSessionTimeoutIsNamed(t *testing.T) {
 	b := anyBroker(t)
 	group := b.Group(GroupConfig{ID: unique(), Topics: []string{b.topic(1, nil)}, SessionTimeout: time.Second})
@@ -87,9 +129,9 @@ func TestARefusedSessionTimeoutIsNamed(t *testing.T) {
 
 func TestAMemberWaitsForItsTopic(t *testing.T) {
 	b := anyBroker(t)
-	topic := unique()
+	topic, log := unique(), b.listen()
 	m := b.join(unique(), topic)
-	time.Sleep(time.Second)
+	log.await(t, "does not exist")
 	require.NoError(t, b.Ensure(t.Context(), TopicSpec{Name: topic, Partitions: 2}))
 	m.await(t, 2)
 }

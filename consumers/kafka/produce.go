@@ -46,19 +46,22 @@ func (p *producer) produceFitting(ctx context.Context, to *stream, batch Batch) 
 		return fmt.Errorf("a batch for %s is corrupt: %w", to.Topic, err)
 	}
 	size := len(batch.Data)
+	var refusal error = kerr.MessageTooLarge
 	if to.limit == 0 || size <= to.limit || header.NumRecords == 1 {
-		err := p.produce(ctx, to, header, batch.Data)
-		if !isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge) {
-			return err
+		refusal = p.produce(ctx, to, header, batch.Data)
+		if !isAny(refusal, kerr.MessageTooLarge, kerr.RecordListTooLarge) {
+			return refusal
 		}
-		if header.NumRecords == 1 {
-			return fmt.Errorf("a record of %d bytes is too large for %s: raise the topic's max.message.bytes: %w", size, to.Topic, err)
+		if to.limit == 0 || size <= to.limit {
+			to.limit = size * 3 / 4
 		}
-		to.limit = size * 3 / 4
 	}
 	parts, err := batch.split(size/to.limit+1, header.Attributes&codecMask != 0)
 	if err != nil {
 		return fmt.Errorf("a batch for %s is corrupt: %w", to.Topic, err)
+	}
+	if len(parts) == 0 {
+		return fmt.Errorf("a record of %d bytes is too large for %s: raise the topic's max.message.bytes: %w", size, to.Topic, refusal)
 	}
 	return p.produceEach(ctx, to, parts)
 }

@@ -112,6 +112,29 @@ func TestARefusedWriteIsAnError(t *testing.T) {
 	}
 }
 
+func TestBatchesAreSplitToFitTheTopic(t *testing.T) {
+	for _, transactionalID := range []string{"", unique()} {
+		t.Run(fmt.Sprint("transactional ", transactionalID != ""), func(t *testing.T) {
+			b := anyBroker(t)
+			topic, p := b.topic(1, map[string]string{"max.message.bytes": "262144"}), b.publisher(transactionalID)
+			var want []string
+			for _, compress := range []bool{true, false} {
+				builder := Builder{Topic: topic, Compress: compress}
+				for i := range 40_000 {
+					value := rand.Text()
+					if i%10_000 == 0 {
+						value = strings.Repeat(value, 10_000) // nearly the limit
+					}
+					builder.Add(Record{Millis: time.Now().UnixMilli(), Value: []byte(value)})
+					want = append(want, value)
+				}
+				require.NoError(t, p.Publish(t.Context(), builder.Take()))
+			}
+			b.expect(topic, 0, want...)
+		})
+	}
+}
+
 func TestLeadersAndCoordinatorsMayMove(t *testing.T) {
 	b := fakeBroker(t)
 	topic, p := b.topic(1, nil), b.publisher(unique())

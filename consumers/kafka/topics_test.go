@@ -7,6 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/crowdstream/crowdstream/internal/testkit"
 )
@@ -31,6 +34,40 @@ func TestMissingAndRecreatedTopicsAreNoticed(t *testing.T) {
 		ids[topic.ID] = true
 		require.NoError(t, b.Delete(t.Context(), spec.Name, unique()))
 	}
+}
+
+// denyTopics makes metadata deny every topic some times, as a broker does that has just started.
+func (b broker) denyTopics(times int) {
+	b.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Err: kerr.UnknownTopicOrPartition, Count: times})
+}
+
+func TestATopicThatARestartedBrokerDeniesIsNotMissing(t *testing.T) {
+	b := fakeBroker(t)
+	name := b.topic(3, nil)
+	describes := func(client broker, denials int) {
+		b.denyTopics(denials)
+		topic, err := client.Describe(t.Context(), name)
+		require.NoError(t, err)
+		require.Equal(t, 3, topic.Partitions)
+	}
+	describes(b, 5)
+	describes(connect(t, Config{Brokers: b.cluster.seeds}), 5)
+	// The controller tells nothing to a user who may not create the topic.
+	b.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.TopicAuthorizationFailed, Count: -1})
+	describes(b, 10)
+	describes(connect(t, Config{Brokers: b.cluster.seeds}), 1)
+	_, err := b.Describe(t.Context(), unique())
+	require.ErrorIs(t, err, ErrNoTopic)
+}
+
+func TestOnlyOurOwnTopicsAreAskedAbout(t *testing.T) {
+	cluster := fakeCluster(t, kfake.SeedTopics(1, "ours", "theirs"))
+	nosy := cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: "theirs", Observe: true, Count: -1})
+	b := connect(t, Config{Brokers: cluster.ListenAddrs()})
+	require.NoError(t, b.publisher(unique()).Publish(t.Context(), batchOf("ours", 0, "a")))
+	b.expect("ours", 0, "a")
+	b.join(unique(), "ours").await(t, 1)
+	require.Zero(t, nosy.Hits())
 }
 
 func TestAddedPartitionsAreUsable(t *testing.T) {
