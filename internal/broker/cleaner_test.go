@@ -232,6 +232,21 @@ func TestClientsDoNotNoticeACleaning(t *testing.T) {
 	require.EqualValues(t, 1, assignments.Load())
 }
 
+func TestAWaitingFetchDoesNotStartItsWaitAgain(t *testing.T) {
+	b := openCleaning(t, t.TempDir(), ruled(nil))
+	answered := make(chan error, 1)
+	go func() {
+		_, err := b.client.Fetch(t.Context(), kafka.FetchRequest{Topic: "queue", MaxBytes: 1, Wait: time.Hour})
+		answered <- err
+	}()
+	testkit.Until(t, time.Minute, "a cleaning ended the wait", func() bool {
+		b.publish("", batchOf("log", 0, "", "something to clean"))
+		b.cleanIn(0)
+		return len(answered) > 0
+	})
+	require.NoError(t, <-answered)
+}
+
 func TestTheFirstReleasesFolderIsCleanedAtTheStart(t *testing.T) {
 	b := open(t, t.TempDir())
 	settings := map[string]string{"retention.bytes": "1073741824", "segment.bytes": "4194304"}

@@ -3,58 +3,12 @@ package broker
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
-	"errors"
-	"io"
 	"math"
 	"net"
-	"slices"
-	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kbin"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
-
-const (
-	// maxRequestBytes is Kafka's default.
-	maxRequestBytes = 100 << 20
-	sizeBytes       = 4
-)
-
-var errNotKafka = errors.New("not a Kafka request")
-
-// server is one run of kfake, and the listener through which only this process reaches it.
-type server struct {
-	cluster *kfake.Cluster
-	address net.Addr
-	pipes   chan net.Conn
-	closed  chan struct{}
-	closing sync.Once
-}
-
-func (s *server) dial() net.Conn {
-	near, far := net.Pipe()
-	s.pipes <- far
-	return near
-}
-
-func (s *server) Accept() (net.Conn, error) {
-	select {
-	case pipe := <-s.pipes:
-		return pipe, nil
-	case <-s.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (s *server) Addr() net.Addr { return s.address }
-
-func (s *server) Close() error {
-	s.closing.Do(func() { close(s.closed) })
-	return nil
-}
 
 func (b *Broker) accept(ctx context.Context) {
 	for ctx.Err() == nil {
@@ -91,25 +45,25 @@ func (r *relay) serve(client net.Conn) (err error) {
 		if frame, err = readFrame(requests, frame, maxRequestBytes); err != nil {
 			return err
 		}
-		request, body, err := parseRequest(frame)
+		m, err := parseMessage(frame)
 		if err != nil {
 			return err
 		}
 		wantsReply := true
-		switch request := request.(type) {
+		switch request := m.request.(type) {
 		case *kmsg.FetchRequest:
 			// kfake leaves the aborted transactions out of a reply that reaches this limit. Each
 			// partition's own limit still holds.
 			request.MaxBytes = math.MaxInt32
-			copy(body, request.AppendTo(nil))
+			m.encode()
 		case *kmsg.ProduceRequest:
 			if request.Acks == 0 { // only a reply tells that the server is done with it
 				wantsReply = false
 				request.Acks = 1
-				copy(body, request.AppendTo(nil))
+				m.encode()
 			}
 		}
-		if err := r.exchange(request, frame); err != nil {
+		if err := r.exchange(m); err != nil {
 			return err
 		}
 		if !wantsReply {
@@ -121,10 +75,10 @@ func (r *relay) serve(client net.Conn) (err error) {
 	}
 }
 
-func (r *relay) exchange(request kmsg.Request, frame []byte) error {
-	switch kmsg.Key(request.Key()) {
+func (r *relay) exchange(m message) error {
+	switch kmsg.Key(m.request.Key()) {
 	case kmsg.Fetch, kmsg.ShareFetch, kmsg.JoinGroup, kmsg.SyncGroup:
-		return r.exchangeSlow(frame)
+		return r.exchangeSlow(m)
 	default:
 	}
 	r.broker.mutex.RLock()
@@ -132,10 +86,10 @@ func (r *relay) exchange(request kmsg.Request, frame []byte) error {
 	if err := r.connect(); err != nil {
 		return err
 	}
-	if err := r.roundTrip(frame); err != nil {
+	if err := r.roundTrip(m.frame); err != nil {
 		return err
 	}
-	if err := r.broker.writes.note(r.server.cluster, request); err != nil {
+	if err := r.broker.writes.note(r.server.cluster, m.request); err != nil {
 		halt(err)
 	}
 	return nil
@@ -143,7 +97,7 @@ func (r *relay) exchange(request kmsg.Request, frame []byte) error {
 
 // exchangeSlow is for requests that may wait long and can be repeated. They do not hold up the
 // cleaner, but go again to the next server.
-func (r *relay) exchangeSlow(frame []byte) (err error) {
+func (r *relay) exchangeSlow(m message) (err error) {
 	for asked := (*server)(nil); ; asked = r.server {
 		r.broker.mutex.RLock()
 		closed := r.connect()
@@ -154,7 +108,11 @@ func (r *relay) exchangeSlow(frame []byte) (err error) {
 		if r.server == asked {
 			return err
 		}
-		err = r.roundTrip(frame)
+		if fetch, isFetch := m.request.(*kmsg.FetchRequest); isFetch && asked != nil {
+			fetch.MaxWaitMillis = 0 // or the client might give up first
+			m.encode()
+		}
+		err = r.roundTrip(m.frame)
 	}
 }
 
@@ -182,37 +140,4 @@ func (r *relay) roundTrip(frame []byte) (err error) {
 		r.reply, err = readFrame(r.pipe, r.reply, math.MaxInt32)
 	}
 	return err
-}
-
-// readFrame returns a message with the size before it, in the buffer if that is large enough.
-func readFrame(from io.Reader, buffer []byte, limit uint32) ([]byte, error) {
-	buffer = slices.Grow(buffer[:0], sizeBytes)[:sizeBytes]
-	if _, err := io.ReadFull(from, buffer); err != nil {
-		return nil, err
-	}
-	size := binary.BigEndian.Uint32(buffer)
-	if size > limit {
-		return nil, errNotKafka
-	}
-	buffer = slices.Grow(buffer, int(size))[:sizeBytes+int(size)]
-	_, err := io.ReadFull(from, buffer[sizeBytes:])
-	return buffer, err
-}
-
-// parseRequest also returns the part of the frame after the header.
-func parseRequest(frame []byte) (request kmsg.Request, body []byte, err error) {
-	header := kbin.Reader{Src: frame[sizeBytes:]}
-	if request = kmsg.RequestForKey(header.Int16()); request == nil {
-		return nil, nil, errNotKafka
-	}
-	request.SetVersion(header.Int16())
-	header.Int32()                // the correlation id
-	header.UnsafeNullableString() // the client id
-	if request.IsFlexible() {
-		kmsg.SkipTags(&header)
-	}
-	if !header.Ok() {
-		return nil, nil, errNotKafka
-	}
-	return request, header.Src, request.ReadFrom(header.Src)
 }
