@@ -1,10 +1,12 @@
 package kafka
 
 import (
+	"cmp"
 	"net"
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -21,20 +23,32 @@ type cluster struct {
 	// order has the named brokers and the seeds, those most likely to answer first.
 	order  []string
 	routes map[route]string
+	terms  map[route]term
+}
+
+// term is the latest leader epoch that metadata has given a partition.
+type term struct {
+	topicID [16]byte
+	epoch   int32
+	// disputed is since when metadata has given only earlier ones.
+	disputed time.Time
 }
 
 func newCluster(seeds []string) *cluster {
-	return &cluster{seeds: seeds, named: map[int32]string{}, order: slices.Clone(seeds), routes: map[route]string{}}
+	return &cluster{seeds: seeds, named: map[int32]string{}, order: slices.Clone(seeds), routes: map[route]string{}, terms: map[route]term{}}
 }
 
 func addressOf(host string, port int32) string {
 	return net.JoinHostPort(host, strconv.Itoa(int(port)))
 }
 
-// learn takes in the brokers, the controller and the leaders that a reply names.
-func (c *cluster) learn(metadata *kmsg.MetadataResponse) {
+// learn takes in the brokers, the controller and the leaders that a reply names, unless it is out of date.
+func (c *cluster) learn(metadata *kmsg.MetadataResponse) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !c.advanceTerms(metadata) {
+		return errStale
+	}
 	alive := map[int32]string{}
 	controllerAlive := false
 	for _, broker := range metadata.Brokers {
@@ -52,6 +66,30 @@ func (c *cluster) learn(metadata *kmsg.MetadataResponse) {
 			c.routes[leaderOf(*topic.Topic, partition.Partition)] = alive[partition.Leader]
 		}
 	}
+	return nil
+}
+
+// advanceTerms reports false for a reply from before an election. A broker that wakes from a pause
+// still takes itself for the leader, and would pass its old log off as the whole. Earlier epochs
+// are believed if no broker contradicts them for long, since a cluster can be restored from a backup.
+func (c *cluster) advanceTerms(metadata *kmsg.MetadataResponse) bool {
+	current := true
+	for _, topic := range metadata.Topics {
+		for _, partition := range topic.Partitions {
+			key := leaderOf(*topic.Topic, partition.Partition)
+			known := c.terms[key]
+			if known.topicID == topic.TopicID && partition.LeaderEpoch >= 0 && partition.LeaderEpoch < known.epoch {
+				known.disputed = cmp.Or(known.disputed, time.Now())
+				if time.Since(known.disputed) < outageTime {
+					c.terms[key] = known
+					current = false
+					continue
+				}
+			}
+			c.terms[key] = term{topicID: topic.TopicID, epoch: partition.LeaderEpoch}
+		}
+	}
+	return current
 }
 
 func (c *cluster) name(id int32, address string) {
@@ -107,4 +145,10 @@ func (c *cluster) setAddress(to route, address string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.routes[to] = address
+}
+
+// distrust has a route looked up again, with the help of another broker than the one that had it.
+func (c *cluster) distrust(to route, address string) {
+	c.setAddress(to, "")
+	c.demote(address)
 }

@@ -20,6 +20,7 @@ var (
 	errHungUp      = errors.New("it hung up")
 	errReplaced    = errors.New("it had not answered when the cluster gave its work to another")
 	errNoBroker    = errors.New("no broker answers")
+	errStale       = passing{errors.New("its metadata is out of date")}
 	errNoPartition = passing{errors.New("the reply left out the partition")}
 )
 

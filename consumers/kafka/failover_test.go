@@ -97,6 +97,24 @@ func TestTheSeedsAreTriedWhenEveryNamedBrokerIsGone(t *testing.T) {
 	require.NoError(t, err)
 }
 
+func TestALeaderFromBeforeAnElectionIsNotBelieved(t *testing.T) {
+	b := fakeBroker(t)
+	topic := b.topic(1, nil)
+	var before *kmsg.MetadataResponse
+	require.NoError(t, b.metadata(t.Context(), []string{topic}, func(reply *kmsg.MetadataResponse) error {
+		before = reply
+		return nil
+	}))
+	require.NoError(t, b.fake.MoveTopicPartition(topic, 0, (b.fake.LeaderFor(topic, 0)+1)%3))
+	elected, err := b.lookUp(t.Context(), leaderOf(topic, 0))
+	require.NoError(t, err)
+
+	b.fake.ControlKey(kmsg.Metadata.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) { return before, nil, true })
+	_, err = b.Describe(t.Context(), topic)
+	require.NoError(t, err)
+	require.Equal(t, elected, b.cluster.address(leaderOf(topic, 0)))
+}
+
 func TestAnUnansweredCommitIsNotRepeated(t *testing.T) {
 	b := fakeBroker(t)
 	topic := b.topic(1, nil)

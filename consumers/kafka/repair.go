@@ -61,7 +61,7 @@ func (r *repair) round(ctx context.Context) (finished bool, err error) {
 	if len(lost) == 0 {
 		return true, r.note(ctx, r.unrepaired(), repaired)
 	}
-	r.client.warn("publishing again what Kafka aborted after it was committed", "transaction", *r.transactionalID)
+	r.client.logger.Load().Warn("publishing again what Kafka aborted after it was committed", "transaction", *r.transactionalID)
 	if err := r.saveNotes(ctx); err != nil {
 		return false, err
 	}
@@ -108,7 +108,10 @@ func (r *repair) noteDecision(ctx context.Context) (transactionState, error) {
 	if err != nil || len(hanging) == 0 {
 		return last, err
 	}
-	// What is open might be the next transaction of a producer that is still at work.
+	// What is open might be the next transaction of a producer that is still at work. A coordinator
+	// that has been replaced would not know, so another broker must name the one to ask.
+	coordinator := transactionCoordinator(*r.transactionalID)
+	r.client.cluster.distrust(coordinator, r.client.cluster.address(coordinator))
 	if now, err := r.describeTransaction(ctx); err != nil || now != last {
 		return now, cmp.Or(err, error(kerr.ConcurrentTransactions))
 	}
@@ -133,7 +136,7 @@ func (r *repair) end(ctx context.Context, hanging []opening, beforeStart transac
 		}
 		commit = commit && r.verdicts[open] != aborted
 	}
-	r.client.warn("ending a transaction that Kafka left hanging", "transaction", *r.transactionalID, "commit", commit)
+	r.client.logger.Load().Warn("ending a transaction that Kafka left hanging", "transaction", *r.transactionalID, "commit", commit)
 	if err := r.saveNotes(ctx); err != nil {
 		return err
 	}

@@ -57,8 +57,7 @@ func ask[R kmsg.Response](ctx context.Context, c *Client, to route, request kmsg
 	}
 	// This refusal is routine between two transactions, and comes from the right broker.
 	if ctx.Err() == nil && !errors.Is(err, kerr.ConcurrentTransactions) {
-		c.cluster.setAddress(to, "")
-		c.cluster.demote(address)
+		c.cluster.distrust(to, address)
 	}
 	return brokerError{address, err}
 }
@@ -95,7 +94,7 @@ func (c *Client) awaitReplacement(ctx context.Context, to route, address string,
 	for {
 		c.cluster.demote(address)
 		if time.Since(due)+slowAfter >= troubleAfter {
-			c.warn("a Kafka broker keeps a request waiting", "broker", address)
+			c.warn("Kafka broker " + address + " keeps a request waiting")
 		}
 		current, err := c.lookUp(ctx, to)
 		if err == nil && current != address || isAny(err, kerr.LeaderNotAvailable, kerr.CoordinatorNotAvailable) {

@@ -63,7 +63,9 @@ func (c *Client) metadata(ctx context.Context, topics []string, read func(*kmsg.
 		if len(reply.Topics) != len(topics) {
 			return passing{errors.New("the reply left out a topic")}
 		}
-		c.cluster.learn(reply)
+		if err := c.cluster.learn(reply); err != nil {
+			return err
+		}
 		return read(reply)
 	})
 }
