@@ -23,7 +23,7 @@ type Replayed struct{ Sent, Malformed int }
 // it is called. An event keeps its original time, so it cannot displace a later answer.
 func (d Deployment) ReplayDeadLetters(ctx context.Context, client *kafka.Client) (replayed Replayed, err error) {
 	name, markers := schemas.TopicDeadLetters.In(d.Name), replaysTopic.In(d.Name)
-	publisher, marker, err := beginReplay(ctx, client, name, markers)
+	publisher, marker, err := d.beginReplay(ctx, client, name, markers)
 	if err != nil {
 		return replayed, err
 	}
@@ -39,10 +39,22 @@ func (d Deployment) ReplayDeadLetters(ctx context.Context, client *kafka.Client)
 		}
 		return err
 	})
+	if err == nil {
+		_, err = d.replayPublisher(ctx, client) // the last transaction, if it hung, would hold up the input
+	}
 	return replayed, err
 }
 
-func beginReplay(ctx context.Context, client *kafka.Client, name, markers string) (publisher kafka.Publisher, marker replayMarker, err error) {
+// replayPublisher fences any other replay, and repairs a transaction that hangs.
+func (d Deployment) replayPublisher(ctx context.Context, log Log) (kafka.Publisher, error) {
+	writes := []kafka.Partition{{Topic: replaysTopic.In(d.Name)}}
+	for _, input := range inputTopics {
+		writes = append(writes, kafka.Partition{Topic: input.In(d.Name)})
+	}
+	return log.Publisher(ctx, schemas.TopicDeadLetters.In(d.Name), writes...)
+}
+
+func (d Deployment) beginReplay(ctx context.Context, client *kafka.Client, name, markers string) (publisher kafka.Publisher, marker replayMarker, err error) {
 	topic, err := client.Describe(ctx, name)
 	if err != nil {
 		return nil, marker, err
@@ -50,7 +62,7 @@ func beginReplay(ctx context.Context, client *kafka.Client, name, markers string
 	if err := client.Ensure(ctx, replaysSpec(markers)); err != nil {
 		return nil, marker, err
 	}
-	if publisher, err = client.Publisher(ctx, name); err != nil {
+	if publisher, err = d.replayPublisher(ctx, client); err != nil {
 		return nil, marker, err
 	}
 	if err = readMarker(ctx, client, markers, 0, &marker); marker.TopicID != topic.ID || marker.Next == nil {
