@@ -159,7 +159,7 @@ func (s *Session) has(field string) bool {
 	case "context":
 		return s.Context != ""
 	case "time":
-		return s.HasTime
+		return s.HasTime || s.Erase // no stray field may make an erasure reach less far
 	case "kind":
 		return s.Erase || s.Played.Known // no stray field may turn a whole view into an erasure
 	}

@@ -55,7 +55,9 @@ func TestAnOrderCannotSeemNarrowerThanItIs(t *testing.T) {
 	} {
 		assert.ErrorContains(t, new(Session).DecodeJSON([]byte(event)), want)
 	}
-	require.NoError(t, new(Session).DecodeJSON([]byte(`{"kind":"erase","user":"u","video":" ","session":null}`)))
+	var erasure Session
+	require.NoError(t, erasure.DecodeJSON([]byte(`{"kind":"erase","user":"u","video":" ","session":null,"timestamp":1}`)))
+	assert.Equal(t, Session{User: "u", Erase: true}, erasure)
 	for _, kind := range []string{"erase", "ban", "unban", "settings"} {
 		event := `{"kind":"` + kind + `","worker":"w","id":"order-1","settings":{}`
 		assert.ErrorContains(t, new(Label).DecodeJSON([]byte(event+`,"task":"t"}`)), "cannot name a task", kind)

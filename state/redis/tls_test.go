@@ -69,7 +69,7 @@ func TestEachNodeIsCheckedByName(t *testing.T) {
 		"an unknown authority":        {seed: "127.0.0.1", announced: "localhost", certified: "localhost", untrusted: true, refusal: "unknown authority"},
 	} {
 		for _, url := range []string{"rediss+cluster://%s:%s", "rediss+sentinel://%s:%s?master_name=main"} {
-			t.Run(name+" "+url[:strings.Index(url, ":")], func(t *testing.T) {
+			t.Run(name+" "+strings.Split(url, ":")[0], func(t *testing.T) {
 				roots := x509.NewCertPool()
 				seed := startNamed(t, c.seed, roots)
 				nodeRoots := roots
