@@ -26,7 +26,7 @@ func fill(t *testing.T, flags Flags, topics []schemas.Topic) {
 	for _, topic := range topics {
 		for _, key := range []string{"a", "b"} {
 			builder := kafka.Builder{Topic: topic.In(b.Name)}
-			builder.Add(kafka.Record{Key: []byte(key), Value: []byte("value")})
+			builder.Add(kafka.Record{Millis: time.Now().UnixMilli(), Key: []byte(key), Value: []byte("value")})
 			require.NoError(t, publisher.Publish(t.Context(), builder.Take()))
 		}
 	}

@@ -16,19 +16,32 @@ import (
 
 var errMalformed = errors.New("the batch's records do not match its header")
 
-// setAppendTime dates every record by the broker's clock, whatever the producer's says.
+const timestampType, logAppendTime = "message.timestamp.type", "LogAppendTime"
+
+// setAppendTime dates records by the broker's clock, whatever the producer's says, in the topics
+// that are set to LogAppendTime.
 //
 // Kafka sets a flag that overrides the records' own times. Given that flag, kfake changes the
 // header and leaves its CRC wrong, so the records themselves are changed here.
-func setAppendTime(request *kmsg.ProduceRequest) error {
+func (s *server) setAppendTime(request *kmsg.ProduceRequest) error {
 	now := time.Now().UnixMilli()
 	for _, topic := range request.Topics {
+		wanted := false
+		if info := s.topicOf(&topic); info != nil && info.Configs[timestampType] != nil {
+			wanted = *info.Configs[timestampType] == logAppendTime
+		}
 		for i := range topic.Partitions {
-			partition := &topic.Partitions[i]
-			partition.Records = dated(partition.Records, now)
+			if data := topic.Partitions[i].Records; wanted || claimsAppendTime(data) {
+				topic.Partitions[i].Records = dated(data, now)
+			}
 		}
 	}
 	return nil
+}
+
+func claimsAppendTime(data []byte) bool {
+	var batch kmsg.RecordBatch
+	return batch.ReadFrom(data) == nil && batch.Attributes&appendTimeFlag != 0
 }
 
 // dated returns nil for a corrupt batch, which kfake then refuses as such.

@@ -57,10 +57,24 @@ func TestRecordsTakeTheBrokersTime(t *testing.T) {
 	}
 }
 
-// produce sends a batch to the first partition of "log" as it is.
-func (b running) produce(data []byte) error {
+func TestOtherTopicsKeepTheProducersTime(t *testing.T) {
+	b := open(t, t.TempDir())
+	require.NoError(t, b.raw.ProduceSync(t.Context(), &kgo.Record{Topic: "queue", Timestamp: time.UnixMilli(7)}).FirstErr())
+	var times []int64
+	for partition := range int32(writers) {
+		fetched, err := b.client.Fetch(t.Context(), kafka.FetchRequest{Topic: "queue", Partition: partition, MaxBytes: 1000})
+		require.NoError(t, err)
+		for _, record := range fetched.Records {
+			times = append(times, record.Millis)
+		}
+	}
+	require.Equal(t, []int64{7}, times)
+}
+
+// produce sends a batch to a topic's first partition as it is.
+func (b running) produce(topic string, data []byte) error {
 	reply, err := (&kmsg.ProduceRequest{Acks: -1, Topics: []kmsg.ProduceRequestTopic{{
-		Topic: "log", TopicID: b.server.cluster.TopicInfo("log").TopicID, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: data}},
+		Topic: topic, TopicID: b.server.cluster.TopicInfo(topic).TopicID, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: data}},
 	}}}).RequestWith(b.t.Context(), b.raw)
 	require.NoError(b.t, err)
 	return kerr.ErrorForCode(reply.Topics[0].Partitions[0].ErrorCode)
@@ -76,8 +90,8 @@ func edited(t *testing.T, batches []kafka.Batch, edit func(*kmsg.RecordBatch)) [
 
 func TestABatchThatClaimsAppendTimeIsStoredWhole(t *testing.T) {
 	b := open(t, t.TempDir())
-	require.NoError(t, b.produce(edited(t, batchOf("log", 0, "", "value"), func(batch *kmsg.RecordBatch) { batch.Attributes |= appendTimeFlag })))
-	open(t, b.crash()).expect("log", 0, "value")
+	require.NoError(t, b.produce("queue", edited(t, batchOf("queue", 0, "", "value"), func(batch *kmsg.RecordBatch) { batch.Attributes |= appendTimeFlag })))
+	open(t, b.crash()).expect("queue", 0, "value")
 }
 
 func TestACorruptBatchIsRefused(t *testing.T) {
@@ -91,7 +105,7 @@ func TestACorruptBatchIsRefused(t *testing.T) {
 		"a short record":   edited(t, batches, func(batch *kmsg.RecordBatch) { batch.Records = batch.Records[:5] }),
 		"the wrong codec":  edited(t, batches, func(batch *kmsg.RecordBatch) { batch.Attributes = 1 }),
 	} {
-		require.ErrorIs(t, b.produce(data), kerr.CorruptMessage, name)
+		require.ErrorIs(t, b.produce("log", data), kerr.CorruptMessage, name)
 	}
 	b.expect("log", 0)
 }

@@ -33,8 +33,6 @@ const segmentBytes = 4 << 20
 
 var brokerSettings = map[string]string{
 	"log.segment.bytes": fmt.Sprint(segmentBytes),
-	// kfake only reports this. setAppendTime does it.
-	"log.message.timestamp.type": "LogAppendTime",
 	// kfake's own cleaner never runs.
 	"log.cleaner.backoff.ms": "1000000000000",
 	"log.retention.bytes":    "-1",
@@ -134,7 +132,7 @@ func (b *Broker) cleanAndServe(now time.Time) error {
 	if err != nil {
 		return err
 	}
-	before(s.cluster, setAppendTime)
+	before(s.cluster, s.setAppendTime)
 	before(s.cluster, b.journal.beforeEnd)
 	before(s.cluster, b.journal.beforeBegin)
 	b.server = s

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -19,7 +20,7 @@ import (
 
 func batchOf(topic string, partition int, key, value string) []kafka.Batch {
 	builder := kafka.Builder{Topic: topic, Partition: partition}
-	builder.Add(kafka.Record{Key: []byte(key), Value: []byte(value)}) // dated 1970
+	builder.Add(kafka.Record{Millis: time.Now().UnixMilli(), Key: []byte(key), Value: []byte(value)})
 	return builder.Take()
 }
 
@@ -142,7 +143,7 @@ func TestAPlainProducersRetryIsRecognisedAfterACrash(t *testing.T) {
 	id, epoch, err := b.raw.ProducerID(t.Context())
 	require.NoError(t, err)
 	produce := func(sequence int32) {
-		require.NoError(t, b.produce(edited(t, batchOf("log", 0, "", fmt.Sprint(sequence)), func(batch *kmsg.RecordBatch) {
+		require.NoError(t, b.produce("log", edited(t, batchOf("log", 0, "", fmt.Sprint(sequence)), func(batch *kmsg.RecordBatch) {
 			batch.ProducerID, batch.ProducerEpoch, batch.FirstSequence = id, epoch, sequence
 		})))
 	}

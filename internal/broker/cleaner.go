@@ -94,21 +94,17 @@ func (c *cleaner) rules(topics []storedTopic) (map[string]Rule, error) {
 
 func (c *cleaner) cleanLog(l *log, topic *storedTopic, number int32, rules map[string]Rule, now int64) error {
 	policy := topic.Configs["cleanup.policy"]
-	compacted := strings.Contains(policy, "compact")
-	var limits limits
-	var tombstoneAge int64
-	if rule, given := rules[topic.Name]; !given {
-		tombstoneAge = topic.limit("delete.retention.ms", (24 * time.Hour).Milliseconds())
-		limits = unlimited
-		if !compacted || strings.Contains(policy, "delete") {
-			limits.age = topic.limit("retention.ms", never)
-			limits.weight = topic.limit("retention.bytes", never)
-		}
-	} else if compacted = compacted && rule.Consumed == nil; compacted {
+	rule, ruled := rules[topic.Name]
+	compacted := strings.Contains(policy, "compact") && rule.Consumed == nil
+	limits := unlimited
+	tombstoneAge := topic.limit("delete.retention.ms", (24 * time.Hour).Milliseconds())
+	switch {
+	case ruled && compacted:
 		tombstoneAge = orNever(rule.Age.Milliseconds())
-		limits = unlimited
-	} else {
+	case ruled:
 		limits = limitsOf(rule, [16]byte(topic.ID), number)
+	case !compacted || strings.Contains(policy, "delete"):
+		limits = ownLimits(topic)
 	}
 	expireAt, err := l.expire(limits, now)
 	compactAt := int64(never)

@@ -96,6 +96,18 @@ func TestAWeightBoundsConsumedBatchesOnly(t *testing.T) {
 	require.InDelta(t, 1450, b.size("trimmed"), 50, "a topic with no rule follows its own settings")
 }
 
+func TestAnOldTimeDoesNotExpireTheRecordsBeforeIt(t *testing.T) {
+	b := openCleaning(t, t.TempDir(), ruled(nil))
+	settings := map[string]string{"retention.ms": fmt.Sprint(age.Milliseconds())}
+	require.NoError(t, b.client.Ensure(t.Context(), kafka.TopicSpec{Name: "own", Partitions: 1, Configs: settings}))
+	b.publish("", batchOf("own", 0, "", "new"))
+	require.NoError(t, b.raw.ProduceSync(t.Context(), &kgo.Record{Topic: "own", Value: []byte("old"), Timestamp: time.UnixMilli(1)}).FirstErr())
+	b.cleanIn(0)
+	b.expect("own", 0, "new", "old")
+	b.cleanIn(2 * age)
+	b.expect("own", 0)
+}
+
 func TestAnIdleBrokerIsLeftAlone(t *testing.T) {
 	b := openCleaning(t, t.TempDir(), ruled(map[string]Rule{"queue": {Age: age}}))
 	b.publish("", batchOf("queue", 0, "", "value"))
@@ -130,7 +142,7 @@ func TestExpiredProducersAreForgotten(t *testing.T) {
 
 func tombstone(topic, key string) []kafka.Batch {
 	builder := kafka.Builder{Topic: topic}
-	builder.Add(kafka.Record{Key: []byte(key)})
+	builder.Add(kafka.Record{Millis: time.Now().UnixMilli(), Key: []byte(key)})
 	return builder.Take()
 }
 
@@ -200,7 +212,7 @@ func TestAPartitionAddedBeforeACleaningCanBeWrittenAfterIt(t *testing.T) {
 	}).RequestWith(t.Context(), old)
 	require.NoError(t, err)
 	b.cleanIn(0)
-	require.NoError(t, b.produce(edited(t, batchOf("log", 0, "", "value"), func(batch *kmsg.RecordBatch) {
+	require.NoError(t, b.produce("log", edited(t, batchOf("log", 0, "", "value"), func(batch *kmsg.RecordBatch) {
 		batch.ProducerID, batch.ProducerEpoch = id.ProducerID, id.ProducerEpoch
 		batch.Attributes |= transactionalFlag
 	})))
@@ -250,19 +262,20 @@ func TestAWaitingFetchDoesNotStartItsWaitAgain(t *testing.T) {
 func TestTheFirstReleasesFolderIsCleanedAtTheStart(t *testing.T) {
 	b := open(t, t.TempDir())
 	settings := map[string]string{"retention.bytes": "1073741824", "segment.bytes": "4194304"}
-	require.NoError(t, b.client.Ensure(t.Context(), kafka.TopicSpec{Name: "input", Partitions: 1, Configs: settings}))
-	b.publish("", batchOf("input", 0, "", "replaced"))
+	require.NoError(t, b.client.Ensure(t.Context(), kafka.TopicSpec{Name: "d.labels", Partitions: 1, Configs: settings}))
+	b.publish("", batchOf("d.labels", 0, "", "replaced"))
 	dir := b.crash()
-	future := edited(t, batchOf("input", 0, "", "value"), func(batch *kmsg.RecordBatch) {
+	future := edited(t, batchOf("d.labels", 0, "", "value"), func(batch *kmsg.RecordBatch) {
 		batch.FirstTimestamp = time.Now().AddDate(50, 0, 0).UnixMilli()
 		batch.MaxTimestamp = batch.FirstTimestamp
 	})
-	require.NoError(t, os.WriteFile(segmentOf(dir, "input-0"), future, 0o600))
-	require.NoError(t, os.Chtimes(segmentOf(dir, "input-0"), time.Time{}, time.Now().Add(-2*age)))
+	require.NoError(t, os.WriteFile(segmentOf(dir, "d.labels-0"), future, 0o600))
+	require.NoError(t, os.Chtimes(segmentOf(dir, "d.labels-0"), time.Time{}, time.Now().Add(-2*age)))
 
-	b = openCleaning(t, dir, ruled(map[string]Rule{"input": {Age: age}}))
-	require.Equal(t, kafka.Bounds{First: 1, End: 1}, b.bounds("input"), "a producer's clock must not keep a record")
+	b = openCleaning(t, dir, ruled(map[string]Rule{"d.labels": {Age: age}}))
+	require.Equal(t, kafka.Bounds{First: 1, End: 1}, b.bounds("d.labels"), "a producer's clock must not keep a record")
 	require.False(t, b.holds("1073741824"), "the limit that dropped unread input must go")
+	require.Equal(t, logAppendTime, *b.server.cluster.TopicInfo("d.labels").Configs[timestampType])
 }
 
 func TestWhatIsNotKafkaIsHungUpOn(t *testing.T) {

@@ -44,7 +44,7 @@ func TestMain(m *testing.M) {
 const writers, partitions = 3, 4
 
 var topics = []kafka.TopicSpec{
-	{Name: "log", Partitions: partitions, Configs: map[string]string{"segment.bytes": "20000"}},
+	{Name: "log", Partitions: partitions, Configs: map[string]string{"segment.bytes": "20000", timestampType: logAppendTime}},
 	{Name: "table", Partitions: writers, Configs: map[string]string{"segment.bytes": "1000", "cleanup.policy": "compact"}},
 	{Name: "trimmed", Partitions: writers, Configs: map[string]string{"segment.bytes": "500", "retention.bytes": "1500"}},
 	{Name: "queue", Partitions: writers, Configs: map[string]string{"segment.bytes": "500"}},

@@ -11,9 +11,16 @@ type limits struct {
 	weight, perBatch int64
 	// consumed is the offset from which everything stays.
 	consumed int64
+	// anyOrder is set where producers choose the times, so that an old one says nothing of those before it.
+	anyOrder bool
 }
 
 var unlimited = limits{age: never, weight: never, consumed: never}
+
+// ownLimits are those of a topic that has no rule.
+func ownLimits(topic *storedTopic) limits {
+	return limits{age: topic.limit("retention.ms", never), weight: topic.limit("retention.bytes", never), consumed: never, anyOrder: true}
+}
 
 func limitsOf(rule Rule, topicID [16]byte, partition int32) limits {
 	l := limits{age: orNever(rule.Age.Milliseconds()), weight: orNever(rule.Weight), perBatch: batchWeight, consumed: never}
@@ -31,7 +38,11 @@ func (l *log) expire(limits limits, now int64) (due int64, err error) {
 	type entry struct{ end, weight, due int64 }
 	var entries []entry
 	err = l.each(l.Segments, func(batch *storedBatch) error {
-		entries = append(entries, entry{batch.end(), int64(len(batch.data)) + limits.perBatch, after(batch.millis, limits.age)})
+		next := entry{batch.end(), int64(len(batch.data)) + limits.perBatch, after(batch.millis, limits.age)}
+		if limits.anyOrder && len(entries) > 0 {
+			next.due = max(next.due, entries[len(entries)-1].due)
+		}
+		entries = append(entries, next)
 		return nil
 	})
 	if err != nil {

@@ -60,7 +60,7 @@ func (l *log) size() (total int64) {
 type storedBatch struct {
 	kmsg.RecordBatch
 	data []byte
-	// millis is when it was written, at the latest. An earlier release stored the producer's time.
+	// millis is when it was written, at the latest. A producer's clock may be ahead.
 	millis int64
 }
 

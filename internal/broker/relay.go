@@ -89,7 +89,7 @@ func (r *relay) exchange(m message) error {
 	if err := r.roundTrip(m.frame); err != nil {
 		return err
 	}
-	if err := r.broker.writes.note(r.server.cluster, m.request); err != nil {
+	if err := r.broker.writes.note(r.server, m.request); err != nil {
 		halt(err)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // server is one run of kfake, and the listener through which only this process reaches it.
@@ -14,6 +15,14 @@ type server struct {
 	pipes   chan net.Conn
 	closed  chan struct{}
 	closing sync.Once
+}
+
+// topicOf returns nil if there is no such topic. Newer requests give only its id.
+func (s *server) topicOf(topic *kmsg.ProduceRequestTopic) *kfake.TopicInfo {
+	if topic.Topic == "" {
+		return s.cluster.TopicIDInfo(topic.TopicID)
+	}
+	return s.cluster.TopicInfo(topic.Topic)
 }
 
 func (s *server) dial() net.Conn {

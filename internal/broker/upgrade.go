@@ -5,6 +5,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/crowdstream/crowdstream/schemas"
 )
 
 // upgrade mends what the first release left in a folder.
@@ -22,6 +25,9 @@ func upgrade(dir string) error {
 		if topic.Configs["retention.bytes"] == "1073741824" && topic.Configs["segment.bytes"] == "4194304" {
 			delete(topic.Configs, "retention.bytes")
 			maps.Copy(topic.Configs, TopicSettings)
+			if isInput(topic.Name) {
+				topic.Configs[timestampType] = logAppendTime
+			}
 			changed = true
 		}
 	}
@@ -29,6 +35,10 @@ func upgrade(dir string) error {
 		return nil
 	}
 	return writeJSON(topicsPath(dir), stored)
+}
+
+func isInput(topic string) bool {
+	return strings.HasSuffix(topic, schemas.TopicLabels.In("")) || strings.HasSuffix(topic, schemas.TopicSessions.In(""))
 }
 
 // It let kfake compact, and kept hard links to the old segments meanwhile. The backup folder

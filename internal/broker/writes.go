@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/crowdstream/crowdstream/internal/disk"
@@ -40,10 +39,10 @@ func newWrites(dir string) *writes {
 	return &writes{dir: dir, doubled: make(chan struct{}, 1), newest: map[string]int64{}, open: map[string]*transaction{}}
 }
 
-func (w *writes) note(cluster *kfake.Cluster, request kmsg.Request) error {
+func (w *writes) note(s *server, request kmsg.Request) error {
 	switch request := request.(type) {
 	case *kmsg.ProduceRequest:
-		return w.produced(cluster, request)
+		return w.produced(s, request)
 	case *kmsg.AddPartitionsToTxnRequest:
 		w.began(request)
 	case *kmsg.EndTxnRequest:
@@ -67,12 +66,12 @@ func (w *writes) note(cluster *kfake.Cluster, request kmsg.Request) error {
 	return nil
 }
 
-func (w *writes) produced(cluster *kfake.Cluster, request *kmsg.ProduceRequest) error {
+func (w *writes) produced(s *server, request *kmsg.ProduceRequest) error {
 	var folders []string
 	var size int64
 	for _, topic := range request.Topics {
 		if topic.Topic == "" {
-			info := cluster.TopicIDInfo(topic.TopicID)
+			info := s.topicOf(&topic)
 			if info == nil {
 				continue
 			}
