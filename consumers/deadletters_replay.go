@@ -20,7 +20,8 @@ type replayMarker struct {
 type Replayed struct{ Sent, Malformed int }
 
 // ReplayDeadLetters sends each well-formed dead letter to its input topic, once however often
-// it is called. An event keeps its original time, so it cannot displace a later answer.
+// it is called. An event keeps its original time, so it cannot displace a later answer or
+// undo an erasure.
 func (d Deployment) ReplayDeadLetters(ctx context.Context, client *kafka.Client) (replayed Replayed, err error) {
 	name, markers := schemas.TopicDeadLetters.In(d.Name), replaysTopic.In(d.Name)
 	publisher, marker, err := d.beginReplay(ctx, client, name, markers)
@@ -74,23 +75,32 @@ func (d Deployment) beginReplay(ctx context.Context, client *kafka.Client, name,
 func (d Deployment) resend(records []kafka.Record) (batches []kafka.Batch, counts Replayed) {
 	labels, sessions := kafka.Builder{Topic: schemas.TopicLabels.In(d.Name)}, kafka.Builder{Topic: schemas.TopicSessions.In(d.Name)}
 	for _, record := range records {
-		var label schemas.Label
-		var session schemas.Session
-		letter, again := deadLetterOf(record), kafka.Record{Millis: time.Now().UnixMilli(), Key: record.Key}
-		switch {
-		case letter.Topic == labels.Topic && label.DecodeJSON(record.Value) == nil:
-			if !label.HasTime {
-				label.SetTime(letter.Time)
-			}
-			again.Value = label.AppendJSON(nil)
-			labels.Add(again)
-		case letter.Topic == sessions.Topic && session.DecodeJSON(record.Value) == nil:
-			again.Value = record.Value
-			sessions.Add(again)
-		default:
-			counts.Malformed++
+		letter := deadLetterOf(record)
+		to, value := &labels, []byte(nil)
+		switch letter.Topic {
+		case labels.Topic:
+			value = asOf[schemas.Label](record.Value, letter.Time)
+		case sessions.Topic:
+			to, value = &sessions, asOf[schemas.Session](record.Value, letter.Time)
 		}
+		if value == nil {
+			counts.Malformed++
+			continue
+		}
+		to.Add(kafka.Record{Millis: time.Now().UnixMilli(), Key: record.Key, Value: value})
 	}
 	counts.Sent = len(records) - counts.Malformed
 	return append(labels.Take(), sessions.Take()...), counts
+}
+
+// asOf returns an event with the stamp of its first arrival as its time, or nil if it is malformed.
+func asOf[E any, P schemas.Event[E]](value []byte, arrived time.Time) []byte {
+	event := P(new(E))
+	if event.DecodeJSON(value) != nil {
+		return nil
+	}
+	when := event.When()
+	when.Arrived(schemas.Stamp{Micros: arrived.UnixMicro()})
+	when.SetTime(time.UnixMicro(when.Stamp.Micros))
+	return event.AppendJSON(nil)
 }

@@ -50,16 +50,8 @@ func Find(ctx context.Context, log Log, name string) (Deployment, error) {
 	return Deployment{Name: name, Shards: topic.Partitions}, err
 }
 
-// writes lists the partitions that a shard's transactions can touch.
-func (d Deployment) writes(input schemas.Topic, shard int) (partitions []kafka.Partition) {
-	for _, topic := range append([]schemas.Topic{markersOf(input)}, resultTopics...) {
-		partitions = append(partitions, kafka.Partition{Topic: topic.In(d.Name), Number: shard})
-	}
-	for target := range d.Shards {
-		partitions = append(partitions, kafka.Partition{Topic: forwardsOf(input).In(d.Name), Number: target})
-	}
-	return partitions
-}
+// currentResultTopics hold a result for each key, until a tombstone ends it.
+var currentResultTopics = []schemas.Topic{schemas.TopicTaskResults, schemas.TopicWorkerResults}
 
 func (d Deployment) transactionalID(input schemas.Topic, shard int) string {
 	return fmt.Sprintf("%s.%d", input.In(d.Name), shard)

@@ -99,7 +99,7 @@ func (h *harness) start(options ...func(*Config)) *running {
 		option(&config)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	done, processor := make(chan struct{}), newTally()
+	done, processor := make(chan struct{}), newTally(h.Shards)
 	instance := NewInstance(config, h.client, h.store, NewPipeline(schemas.TopicLabels, processor))
 	var err error
 	go func() {

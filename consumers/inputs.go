@@ -58,9 +58,12 @@ func (o *owner) resume(ctx context.Context, position *state.Position) error {
 	if err != nil {
 		return err
 	}
-	position.Next = bounds.First
+	position.First, position.Next = bounds.First, bounds.First
 	if stored := o.checkpoint.Position(position.Input); stored != nil && stored.TopicID == position.TopicID {
 		position.Next, position.Records = min(max(stored.Next, bounds.First), bounds.End), stored.Records
+		if stored.Records > 0 {
+			position.First = stored.First
+		}
 		switch {
 		case stored.Next < bounds.First:
 			err = o.lost("offsets %d to %d of %s partition %d expired before they were applied", stored.Next, bounds.First-1, topic, position.Partition)

@@ -229,7 +229,7 @@ func TestDeadLettersKeepTheOriginalAndReplayOnce(t *testing.T) {
 	}
 }
 
-func TestSenderKeepsAnEventForEveryShardInItsPlace(t *testing.T) {
+func TestSenderKeepsAnErasureInItsPlace(t *testing.T) {
 	h := newHarness(t, 4)
 	var events []schemas.Label
 	for i := range 40 {
@@ -254,7 +254,7 @@ func TestSenderKeepsAnEventForEveryShardInItsPlace(t *testing.T) {
 	}))
 	for erase := 5; erase < len(events); erase += 10 {
 		for i := range events {
-			if got := stamps[fmt.Sprint(i)].Compare(stamps[fmt.Sprint(erase)]); (got < 0) != (i < erase) || len(stamps) != len(events) {
+			if erased := stamps[fmt.Sprint(erase)].Erases(stamps[fmt.Sprint(i)], false); erased != (i <= erase) || len(stamps) != len(events) {
 				t.Fatalf("event %d of %d is on the wrong side of event %d", i, len(stamps), erase)
 			}
 		}

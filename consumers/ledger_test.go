@@ -35,7 +35,7 @@ func (l *ledger) next() kafka.Record {
 	case 2:
 		value = `{"kind":"ban","worker":"w"}`
 		for shard := range l.Shards {
-			l.counts[fmt.Sprint("bans-", shard)]++
+			l.counts[bansOf(shard, l.Shards)]++
 		}
 	case 3:
 		value = `{"kind":"retract","worker":"w","task":"` + task + `"}`

@@ -40,6 +40,9 @@ func (o *owner) serve(ctx context.Context) error {
 	}
 	known := slices.Clone(o.positions)
 	group.Go(func() error { return o.watchInputs(ctx, known) })
+	if o.checkpoint.Stale && o.target == nil {
+		group.Go(func() error { return o.awaitPublishedKeys(ctx) })
+	}
 	group.Go(func() error {
 		defer close(outboxes)
 		return o.commitLoop(ctx, drain, runs, outboxes)
@@ -56,8 +59,8 @@ func (o *owner) commitLoop(ctx, drain context.Context, from <-chan run, to chan<
 	lastInput, lastCommit, lastCheck := time.Now(), time.Time{}, time.Now()
 	for ctx.Err() == nil && drain.Err() == nil {
 		replaying, wait := o.target != nil, idleAfter
-		pending := o.pipeline.Pending(o.number)
-		o.busy.Store(pending || o.published.Load() < o.checkpoint.Number)
+		pending := o.pipeline.Pending(o.number) || o.publishedKeys.Load() != nil
+		o.busy.Store(pending || o.checkpoint.Stale || o.published.Load() < o.checkpoint.Number)
 		if pending && !replaying {
 			wait = time.Until(lastInput.Add(idleAfter))
 		}

@@ -13,6 +13,12 @@ type minibatch struct {
 	input      schemas.Topic
 	shard      int
 
+	erasures *erasureLog
+	// erasedUntil is the last stamp that the log's erasures can reach. recalled are the people
+	// whose erasures this minibatch has put back.
+	erasedUntil int64
+	recalled    map[schemas.Person]bool
+
 	decoders decoders
 	// decoded is borrowed for the length of apply.
 	*decoded
@@ -24,10 +30,11 @@ type minibatch struct {
 	stored []byte
 }
 
-func newMinibatch(config *Config, pipeline Pipeline, shard int) *minibatch {
+func newMinibatch(o *owner) *minibatch {
 	return &minibatch{
-		deployment: config.Deployment, input: pipeline.input, shard: shard,
-		decoders: pipeline.decoders, outputs: newOutputs(config, pipeline.input, shard),
+		deployment: o.config.Deployment, input: o.pipeline.input, shard: o.number,
+		erasures: o.config.erasures, recalled: map[schemas.Person]bool{},
+		decoders: o.pipeline.decoders, outputs: newOutputs(o.config, o.pipeline.input, o.number, o.resultShards),
 	}
 }
 
@@ -70,11 +77,29 @@ func (m *minibatch) route(record *original, mayForward bool) {
 			return
 		}
 	}
+	if m.erasedUntil != never {
+		if who, stamp := m.decodedPerson(); stamp.Micros <= m.erasedUntil && who.ID != "" {
+			m.recall(who)
+		}
+	}
 	m.keep()
 	counted := !everyShard || m.shard == 0
 	m.kept = append(m.kept, keptEvent{original: *record, counted: counted})
 	if counted {
 		m.counts.Events++
+	}
+}
+
+// recall puts a person's erasures back, if there are any. The processor ignores those that it has.
+func (m *minibatch) recall(who schemas.Person) {
+	erasures := m.erasures.of(m.input, who)
+	if len(erasures) == 0 || m.recalled[who] {
+		return
+	}
+	m.recalled[who] = true
+	for _, when := range erasures {
+		m.keepErasure(who, when)
+		m.kept = append(m.kept, keptEvent{})
 	}
 }
 
@@ -89,12 +114,16 @@ func (m *minibatch) reject(topic schemas.Topic, record *original, reason error) 
 }
 
 // apply routes the runs' records and steps the processor.
-func (m *minibatch) apply(runs []run, number uint64, republish bool) error {
+func (m *minibatch) apply(runs []run, unerased []schemas.Person, number uint64, republish bool) error {
 	m.decoded = <-m.decoders
 	defer func() {
 		m.decoders.giveBack(m.decoded)
 		m.decoded = nil
 	}()
+	m.erasedUntil = m.erasures.latest(m.input)
+	for _, who := range unerased {
+		m.recall(who)
+	}
 	for i := range runs {
 		m.add(&runs[i])
 	}
@@ -107,6 +136,12 @@ func (m *minibatch) apply(runs []run, number uint64, republish bool) error {
 			m.reject(m.input, &event.original, rejection.Reason)
 		}
 	}
+	for _, index := range m.effects.Erased {
+		if m.kept[index].counted {
+			who, when := m.keptErasure(index)
+			m.outputs.addErasure(erasureOf(m.input, who, when))
+		}
+	}
 	m.outputs.addResults(&m.effects)
 	return nil
 }
@@ -114,5 +149,6 @@ func (m *minibatch) apply(runs []run, number uint64, republish bool) error {
 // reset lets go of the fetched records.
 func (m *minibatch) reset() {
 	m.effects.Reset()
+	clear(m.recalled)
 	clear(m.received[:cap(m.received)])
 }

@@ -9,11 +9,13 @@ import (
 // outputs encodes a shard's records. Each topic's go to the shard's own partition, so a
 // transaction touches few partitions and holds up no other shard's readers.
 type outputs struct {
-	tasks, workers, updates, scores, deadLetters kafka.Builder
-	forwards                                     []forwarder
-	// tombstonesOnly is for a replay. Everything else is either in Kafka already or published
-	// again afterwards, but a deleted key leaves nothing to publish again.
-	tombstonesOnly bool
+	// tasks and workers have a builder for each of the shards that first placed their keys.
+	// Until a reset changes the number of shards, only the shard's own is used.
+	tasks, workers                         []kafka.Builder
+	updates, scores, deadLetters, erasures kafka.Builder
+	forwards                               []forwarder
+	// replaying leaves out what is in Kafka already, or is published again afterwards.
+	replaying bool
 	// republishing is for the last minibatch of a replay, whose results are the first to come again.
 	republishing bool
 	millis       int64
@@ -26,14 +28,17 @@ type forwarder struct {
 	pack []byte
 }
 
-func newOutputs(config *Config, input schemas.Topic, shard int) *outputs {
+func newOutputs(config *Config, input schemas.Topic, shard, resultShards int) *outputs {
 	builder := func(topic schemas.Topic, partition int) kafka.Builder {
 		return kafka.Builder{Topic: topic.In(config.Name), Partition: partition, Compress: config.Compress}
 	}
 	out := &outputs{
-		tasks: builder(schemas.TopicTaskResults, shard), workers: builder(schemas.TopicWorkerResults, shard),
 		updates: builder(schemas.TopicModelUpdates, shard), scores: builder(schemas.TopicScores, shard),
-		deadLetters: builder(schemas.TopicDeadLetters, shard),
+		deadLetters: builder(schemas.TopicDeadLetters, shard), erasures: builder(erasuresTopic, 0),
+	}
+	for place := range resultShards {
+		out.tasks = append(out.tasks, builder(schemas.TopicTaskResults, place))
+		out.workers = append(out.workers, builder(schemas.TopicWorkerResults, place))
 	}
 	for target := range config.Shards {
 		out.forwards = append(out.forwards, forwarder{Builder: builder(forwardsOf(input), target)})
@@ -42,7 +47,7 @@ func newOutputs(config *Config, input schemas.Topic, shard int) *outputs {
 }
 
 func (out *outputs) add(to *kafka.Builder, record kafka.Record) {
-	if !out.tombstonesOnly || (out.republishing && (to == &out.tasks || to == &out.workers)) {
+	if !out.replaying {
 		record.Millis = out.millis
 		to.Add(record)
 	}
@@ -62,38 +67,63 @@ func (out *outputs) flush(to *forwarder) {
 	}
 }
 
+// addErasure does so even in a replay, since an earlier release may have applied the erasure.
+func (out *outputs) addErasure(e erasure) {
+	record := e.record()
+	record.Millis = out.millis
+	out.erasures.Add(record)
+}
+
+type encodable interface{ AppendJSON([]byte) []byte }
+
 func (out *outputs) addResults(effects *processors.Effects) {
+	if out.replaying && !out.republishing {
+		return
+	}
 	for i := range effects.Tasks {
 		task := &effects.Tasks[i]
-		out.key = schemas.AppendKey(out.key[:0], task.Project, task.Task)
-		out.addResult(&out.tasks, task, task.Deleted)
+		out.addCurrent(out.tasks, task.Project, task.Task, task, task.Deleted)
 	}
 	for i := range effects.Workers {
 		worker := &effects.Workers[i]
-		out.key = schemas.AppendKey(out.key[:0], worker.Project, worker.Worker)
-		out.addResult(&out.workers, worker, worker.Deleted)
+		out.addCurrent(out.workers, worker.Project, worker.Worker, worker, worker.Deleted)
 	}
 	for i := range effects.Updates {
-		out.key = append(out.key[:0], effects.Updates[i].Project...)
-		out.addResult(&out.updates, &effects.Updates[i], false)
+		out.addEvent(&out.updates, effects.Updates[i].Project, &effects.Updates[i])
 	}
 	for i := range effects.Scores {
-		out.key = append(out.key[:0], effects.Scores[i].User...)
-		out.addResult(&out.scores, &effects.Scores[i], false)
+		out.addEvent(&out.scores, effects.Scores[i].User, &effects.Scores[i])
 	}
 }
 
-func (out *outputs) addResult(to *kafka.Builder, result interface{ AppendJSON([]byte) []byte }, deleted bool) {
-	if deleted {
-		to.Add(kafka.Record{Millis: out.millis, Key: out.key})
-		return
+func (out *outputs) retire(key processors.ResultKey) {
+	to := out.tasks
+	if key.Topic == schemas.TopicWorkerResults {
+		to = out.workers
 	}
-	out.value = result.AppendJSON(out.value[:0])
+	out.addCurrent(to, key.Project, key.ID, nil, true)
+}
+
+func (out *outputs) addCurrent(to []kafka.Builder, project, id string, result encodable, deleted bool) {
+	out.key = schemas.AppendKey(out.key[:0], project, id)
+	record := kafka.Record{Millis: out.millis, Key: out.key}
+	if !deleted {
+		out.value = result.AppendJSON(out.value[:0])
+		record.Value = out.value
+	}
+	to[schemas.PartitionOf(id, len(to))].Add(record)
+}
+
+func (out *outputs) addEvent(to *kafka.Builder, key string, event encodable) {
+	out.key, out.value = append(out.key[:0], key...), event.AppendJSON(out.value[:0])
 	out.add(to, kafka.Record{Key: out.key, Value: out.value})
 }
 
 func (out *outputs) take() (batches []kafka.Batch) {
-	for _, builder := range []*kafka.Builder{&out.tasks, &out.workers, &out.updates, &out.scores, &out.deadLetters} {
+	for i := range out.tasks {
+		batches = append(append(batches, out.tasks[i].Take()...), out.workers[i].Take()...)
+	}
+	for _, builder := range []*kafka.Builder{&out.updates, &out.scores, &out.deadLetters, &out.erasures} {
 		batches = append(batches, builder.Take()...)
 	}
 	for i := range out.forwards {

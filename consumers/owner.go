@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/crowdstream/crowdstream/consumers/kafka"
+	"github.com/crowdstream/crowdstream/processors"
+	"github.com/crowdstream/crowdstream/schemas"
 	"github.com/crowdstream/crowdstream/state"
 )
 
@@ -27,6 +29,12 @@ type owner struct {
 	target    *state.Checkpoint
 	published atomic.Uint64
 	batch     *minibatch
+	// resultShards is the number of shards by which results' keys are placed.
+	resultShards int
+	// unerased are people whose erasures the next minibatch must put back.
+	unerased []schemas.Person
+	// publishedKeys are the results still to be checked for staleness, once they are known.
+	publishedKeys atomic.Pointer[[]processors.ResultKey]
 }
 
 // commit applies fetched records, or idle work if there are none, and returns what to publish.
@@ -39,17 +47,27 @@ func (o *owner) commit(ctx context.Context, runs []run) (*outbox, error) {
 		return nil, err
 	}
 	if o.batch == nil {
-		o.batch = newMinibatch(o.config, o.pipeline, o.number)
+		o.batch = newMinibatch(o)
 	}
 	batch := o.batch
 	defer batch.reset()
-	batch.counts, batch.outputs.millis, batch.outputs.tombstonesOnly = &next.Counts, began.UnixMilli(), next.Recovering
+	batch.counts, batch.outputs.millis, batch.outputs.replaying = &next.Counts, began.UnixMilli(), next.Recovering
 	batch.outputs.republishing = caughtUp
-	o.inMemory = commitID{}
-	if err := batch.apply(runs, next.Number, caughtUp); err != nil {
+	// Before the step, whose results must come after these tombstones.
+	stale, retired, err := o.takeStale()
+	if err != nil {
 		return nil, err
 	}
-	if len(runs) == 0 && !caughtUp && batch.effects.Empty() {
+	for _, key := range stale {
+		batch.outputs.retire(key)
+	}
+	next.Stale = next.Stale && !retired
+	o.inMemory = commitID{}
+	if err := batch.apply(runs, o.unerased, next.Number, caughtUp); err != nil {
+		return nil, err
+	}
+	o.unerased = nil
+	if len(runs)+len(stale) == 0 && !caughtUp && !retired && batch.effects.Empty() {
 		o.inMemory = idOf(&o.checkpoint)
 		return nil, nil
 	}
@@ -77,6 +95,7 @@ func (o *owner) nextCheckpoint(runs []run) state.Checkpoint {
 	next.Published = o.published.Load()
 	next.Number = max(next.Number, next.Published) + 1
 	next.Writer, next.Parent, next.Shards, next.Recovering = o.token, o.parent, o.config.Shards, o.target != nil
+	next.Format = state.Format
 	for _, r := range runs {
 		position := next.Position(r.Input)
 		position.Next = r.next
@@ -141,4 +160,35 @@ type commitID struct {
 
 func idOf(checkpoint *state.Checkpoint) commitID {
 	return commitID{known: true, number: checkpoint.Number, writer: checkpoint.Writer}
+}
+
+// resultPlaces returns the partitions, as a kafka.Batch numbers them, that the shard's keys are in.
+func (o *owner) resultPlaces() (places []int) {
+	if o.resultShards == o.config.Shards {
+		return []int{o.number}
+	}
+	for place := range o.resultShards {
+		places = append(places, place)
+	}
+	return places
+}
+
+// writes lists the partitions that the shard's transactions can touch.
+func (o *owner) writes() (partitions []kafka.Partition) {
+	add := func(topic schemas.Topic, number int) {
+		partitions = append(partitions, kafka.Partition{Topic: topic.In(o.config.Name), Number: number})
+	}
+	add(markersOf(o.pipeline.input), o.number)
+	add(erasuresTopic, 0)
+	for _, topic := range resultTopics {
+		add(topic, o.number)
+	}
+	for _, place := range o.resultPlaces() {
+		add(schemas.TopicTaskResults, place)
+		add(schemas.TopicWorkerResults, place)
+	}
+	for target := range o.config.Shards {
+		add(forwardsOf(o.pipeline.input), target)
+	}
+	return partitions
 }

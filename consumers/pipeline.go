@@ -11,6 +11,9 @@ import (
 type Pipeline struct {
 	input schemas.Topic
 	model
+	// keeper and migrator are the model again, or nil if it is no such thing.
+	keeper   processors.Keeper
+	migrator processors.Migrator
 	decoders decoders
 }
 
@@ -26,7 +29,8 @@ type decoded struct {
 
 type keptEvent struct {
 	original
-	// counted is false on all shards but one for an event that goes to every shard.
+	// counted is false on all shards but one for an event that goes to every shard, and for an
+	// erasure that was put back.
 	counted bool
 }
 
@@ -44,6 +48,7 @@ type model interface {
 	Mirror(shard int, archive processors.Archive) error
 	Merge(shard int, entries []schemas.Entry) error
 	Pending(shard int) bool
+	People(shard int, visit func(schemas.Person)) error
 }
 
 // events collects the decoded events of one minibatch.
@@ -51,6 +56,11 @@ type events interface {
 	// decode returns the route of an event, which joins the minibatch only if keep follows.
 	decode(value []byte, at schemas.Stamp) (key string, everyShard bool, err error)
 	keep()
+	// decodedPerson says whom the event just decoded is about, and its stamp.
+	decodedPerson() (schemas.Person, schemas.Stamp)
+	// keepErasure adds an erasure to the minibatch, and keptErasure describes one that is in it.
+	keepErasure(who schemas.Person, when schemas.Timing)
+	keptErasure(index int) (schemas.Person, *schemas.Timing)
 	step(shard int, number uint64, republish bool, out *processors.Effects) error
 	reset()
 }
@@ -61,7 +71,9 @@ func NewPipeline[E any, P schemas.Event[E]](input schemas.Topic, processor proce
 	for range cap(rooms) {
 		rooms <- &decoded{events: &typedEvents[E, P]{processor: processor}}
 	}
-	return Pipeline{input: input, model: processor, decoders: rooms}
+	keeper, _ := processor.(processors.Keeper)
+	migrator, _ := processor.(processors.Migrator)
+	return Pipeline{input: input, model: processor, keeper: keeper, migrator: migrator, decoders: rooms}
 }
 
 type typedEvents[E any, P schemas.Event[E]] struct {
@@ -75,12 +87,27 @@ func (t *typedEvents[E, P]) decode(value []byte, at schemas.Stamp) (string, bool
 	if err := event.DecodeJSON(value); err != nil {
 		return "", false, err
 	}
-	event.Arrived(at)
+	event.When().Arrived(at)
 	key, everyShard := event.Route()
 	return key, everyShard, nil
 }
 
 func (t *typedEvents[E, P]) keep() { t.kept = append(t.kept, t.last) }
+
+func (t *typedEvents[E, P]) decodedPerson() (schemas.Person, schemas.Stamp) {
+	who, _ := P(&t.last).Person()
+	return who, P(&t.last).When().Stamp
+}
+
+func (t *typedEvents[E, P]) keepErasure(who schemas.Person, when schemas.Timing) {
+	t.kept = append(t.kept, *new(E))
+	P(&t.kept[len(t.kept)-1]).SetErasure(who, when)
+}
+
+func (t *typedEvents[E, P]) keptErasure(index int) (schemas.Person, *schemas.Timing) {
+	who, _ := P(&t.kept[index]).Person()
+	return who, P(&t.kept[index]).When()
+}
 
 func (t *typedEvents[E, P]) step(shard int, number uint64, republish bool, out *processors.Effects) error {
 	return t.processor.Step(processors.Minibatch[E]{Shard: shard, Number: number, Events: t.kept, Republish: republish}, out)

@@ -11,7 +11,7 @@ import (
 
 // When the store is behind Kafka, after a failover, a restored backup or the loss of all its
 // keys, the owner replays input up to the marker's offsets with outputs suppressed. It then
-// publishes every result again, with versions above the marker's.
+// publishes every result again, with versions above the marker's, and retires those it lacks.
 
 func (o *owner) planReplay(marker state.Checkpoint) error {
 	stored := &o.checkpoint
@@ -22,6 +22,7 @@ func (o *owner) planReplay(marker state.Checkpoint) error {
 	case idOf(&marker) == idOf(stored) && !stored.Recovering:
 		return nil
 	case len(marker.Positions) == 0 && stored.Number == 0: // a reset left only the number that versions must pass
+		stored.Stale = o.pipeline.keeper != nil
 		return nil
 	}
 	for _, position := range stored.Positions {
@@ -30,7 +31,7 @@ func (o *owner) planReplay(marker state.Checkpoint) error {
 		}
 	}
 	target := marker.Clone()
-	o.target = &target
+	o.target, stored.Stale = &target, o.pipeline.keeper != nil
 	o.logger.Warn("the stored state is behind what was published; rebuilding it from Kafka",
 		"stored_minibatch", o.checkpoint.Number, "published_minibatch", marker.Number)
 	return nil

@@ -8,19 +8,21 @@ import (
 	"slices"
 
 	"github.com/crowdstream/crowdstream/consumers/kafka"
+	"github.com/crowdstream/crowdstream/schemas"
 	"github.com/crowdstream/crowdstream/state"
 )
 
 // Reset clears state and offsets, so that the next instance starts from the oldest input.
-// Later results still get higher versions. With allTopics it also deletes the input and the
-// results. With zero Shards the number stays. If it is cut short, run it again.
+// Erasures still hold, and later results get higher versions. With allTopics it also deletes
+// the input, the results and the erasures. With zero Shards the number stays. If it is
+// cut short, run it again.
 func (d Deployment) Reset(ctx context.Context, client *kafka.Client, store state.Store, settings map[string]string, allTopics bool) error {
 	if err := store.CheckClear(ctx); err != nil {
 		return fmt.Errorf("nothing was deleted: %w", err)
 	}
 	doomed := append(d.internalTopics(), replaysTopic.In(d.Name))
 	if allTopics {
-		for _, topic := range slices.Concat(inputTopics, resultTopics) {
+		for _, topic := range slices.Concat(inputTopics, resultTopics, []schemas.Topic{erasuresTopic}) {
 			doomed = append(doomed, topic.In(d.Name))
 		}
 	}
@@ -41,7 +43,7 @@ func (d Deployment) Reset(ctx context.Context, client *kafka.Client, store state
 	if err != nil {
 		return err
 	}
-	floor, err := existing.fence(ctx, client)
+	left, err := existing.bequeath(ctx, client, settings)
 	if err != nil {
 		return err
 	}
@@ -55,7 +57,7 @@ func (d Deployment) Reset(ctx context.Context, client *kafka.Client, store state
 	if d, err = d.Prepare(ctx, client, settings); err != nil {
 		return err
 	}
-	return d.markAll(ctx, client, state.Checkpoint{Number: floor})
+	return d.markAll(ctx, client, state.Checkpoint{Number: left.Version})
 }
 
 // requireRemains tells a mistyped name from a deployment whose Kafka was lost or whose reset was cut short.
@@ -69,6 +71,32 @@ func (d Deployment) requireRemains(ctx context.Context, log Log, store state.Sto
 		}
 	}
 	return fmt.Errorf("there is no deployment named %q, so nothing was deleted: check --name", d.Name)
+}
+
+// bequeath stores what the next state must know, before the markers that hold it are deleted.
+func (d Deployment) bequeath(ctx context.Context, client *kafka.Client, settings map[string]string) (left bequest, err error) {
+	highest, err := d.fence(ctx, client)
+	if err != nil {
+		return left, err
+	}
+	name := erasuresTopic.In(d.Name)
+	missing := slices.DeleteFunc(d.topics(settings), func(spec kafka.TopicSpec) bool { return spec.Name != name })
+	if err := client.Ensure(ctx, missing...); err != nil {
+		return left, err
+	}
+	var erasures erasureLog
+	if err := erasures.catchUp(ctx, client, d.Name); err != nil {
+		return left, err
+	}
+	earlier := erasures.lastBequest()
+	left = bequest{Version: max(earlier.Version, highest), ResultShards: cmp.Or(earlier.ResultShards, d.Shards)}
+	publisher, err := client.Publisher(ctx, "")
+	if err != nil {
+		return left, err
+	}
+	builder := kafka.Builder{Topic: name}
+	builder.Add(left.record())
+	return left, publisher.Publish(ctx, builder.Take())
 }
 
 // fence stops every shard's producer, and returns the highest version that any published.

@@ -47,7 +47,7 @@ func (s *Sender[E, P]) Send(ctx context.Context, events []E) error {
 	defer func() { s.idle <- p }()
 	err := s.refresh(ctx, p)
 	if err == nil {
-		err = p.publisher.Publish(ctx, encodeEvents[E, P](p, events))
+		err = s.publish(ctx, p, events)
 	}
 	if err != nil {
 		p = &producer{} // its sequence numbers are now unknown
@@ -85,22 +85,59 @@ func (s *Sender[E, P]) refresh(ctx context.Context, p *producer) (err error) {
 	return nil
 }
 
-// encodeEvents keeps the events' order where it matters. Those of one key share a partition.
-// One for every shard does not, so it gets a millisecond that its neighbours do not share.
+// erasureMargin is waited after an erasure, so that brokers whose clocks are in step give
+// whatever follows it a later time.
+const erasureMargin = 5 * time.Millisecond
+
+// publish keeps the events' order where it matters. Those of one key share a partition. A
+// worker's erasure does not share one with their answers, so only its arrival can place it.
+func (s *Sender[E, P]) publish(ctx context.Context, p *producer, events []E) error {
+	for number, round := range inRounds[E, P](events) {
+		if err := p.publisher.Publish(ctx, encodeEvents[E, P](p, round)); err != nil {
+			return err
+		}
+		if erases := number%2 == 1; erases {
+			kafka.Sleep(ctx, erasureMargin)
+		}
+	}
+	return nil
+}
+
+// inRounds splits events into rounds to send one after another. The odd ones hold the erasures
+// that go to every shard, and each person's events keep their order.
+func inRounds[E any, P schemas.Event[E]](events []E) [][]E {
+	erasesEverywhere := func(event P) bool {
+		_, everyShard := event.Route()
+		_, erases := event.Person()
+		return everyShard && erases
+	}
+	first := 0
+	for first < len(events) && !erasesEverywhere(&events[first]) {
+		first++
+	}
+	rounds, reached := [][]E{events[:first:first]}, map[schemas.Person]int{}
+	for i := first; i < len(events); i++ {
+		who, _ := P(&events[i]).Person()
+		round := reached[who]
+		if erasesEverywhere(&events[i]) != (round%2 == 1) {
+			round++
+			reached[who] = round
+		}
+		if round == len(rounds) {
+			rounds = append(rounds, nil)
+		}
+		rounds[round] = append(rounds[round], events[i])
+	}
+	return rounds
+}
+
 func encodeEvents[E any, P schemas.Event[E]](p *producer, events []E) (batches []kafka.Batch) {
-	began := time.Now().UnixMilli()
-	millis, wasForAll := began, false
+	millis := time.Now().UnixMilli()
 	for i := range events {
 		event := P(&events[i])
-		key, forAll := event.Route()
-		if forAll != wasForAll {
-			millis, wasForAll = millis+1, forAll
-		}
+		key, _ := event.Route()
 		p.key, p.value = append(p.key[:0], key...), event.AppendJSON(p.value[:0])
 		p.builders[schemas.PartitionOf(key, len(p.builders))].Add(kafka.Record{Millis: millis, Key: p.key, Value: p.value})
-	}
-	if millis > began {
-		time.Sleep(time.Until(time.UnixMilli(millis + 1)))
 	}
 	for i := range p.builders {
 		batches = append(batches, p.builders[i].Take()...)

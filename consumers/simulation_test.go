@@ -67,7 +67,9 @@ func newSimulation(seed uint64, unfenced bool) *simulation {
 }
 
 func (s *simulation) newActor(number int) *actor {
-	return &actor{shard: newShard(s.config, NewPipeline(schemas.TopicLabels, newTally()), number, s.log, s.store)}
+	config := *s.config
+	config.erasures = &erasureLog{}
+	return &actor{shard: newShard(&config, NewPipeline(schemas.TopicLabels, newTally(simShards)), number, s.log, s.store)}
 }
 
 func (s *simulation) call(unavailable error, request func() error) error {
@@ -126,6 +128,8 @@ func (s *simulation) advance(a *actor, step int) {
 		}
 	case step == 0:
 		err = a.owner.tidy(ctx)
+	case step == 7 && a.owner.checkpoint.Stale && a.owner.target == nil && a.owner.publishedKeys.Load() == nil:
+		err = a.owner.readPublishedKeys(ctx)
 	case len(a.outboxes) > outboxQueue || (step < 4 && len(a.outboxes) > 0):
 		count := 1 + s.random.IntN(len(a.outboxes))
 		err, a.outboxes = a.owner.publish(ctx, a.outboxes[:count]), a.outboxes[count:]
@@ -186,8 +190,8 @@ func (s *simulation) checkState() error {
 	stored := map[string]int{}
 	for _, shard := range s.store.shards {
 		counts, err := readCounts(shard, "tasks")
-		if err != nil || len(shard.now().outboxes) > 0 {
-			return errors.Join(err, errors.New("an idle shard still stores outboxes"))
+		if err != nil || len(shard.now().outboxes) > 0 || shard.now().head.Checkpoint.Stale {
+			return errors.Join(err, errors.New("an idle shard still stores outboxes, or has stale results to retire"))
 		}
 		maps.Copy(stored, counts)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/crowdstream/crowdstream/consumers/kafka"
 	"github.com/crowdstream/crowdstream/schemas"
 	"github.com/crowdstream/crowdstream/state"
 )
@@ -14,6 +15,7 @@ type PipelineStatus struct {
 	Events      int64         `json:"events" doc:"Events applied so far."`
 	Lag         int64         `json:"lag" doc:"Input offsets not yet read, plus events on their way between shards."`
 	DeadLetters int64         `json:"dead_letters"`
+	Rebuildable bool          `json:"rebuildable" doc:"Kafka still has all the input that the state was built from. If not, only a backup can replace lost state, and a reset loses part of it."`
 	// Settling is known only to a running instance.
 	Settling bool          `json:"settling" doc:"This instance still has idle work to do, so results may move."`
 	Shards   []ShardStatus `json:"shards"`
@@ -72,7 +74,7 @@ func (d Deployment) Status(ctx context.Context, log Log) (statuses []PipelineSta
 }
 
 func (d Deployment) pipelineStatus(ctx context.Context, log Log, input schemas.Topic, views []shardView) (PipelineStatus, error) {
-	status := PipelineStatus{Name: input}
+	status := PipelineStatus{Name: input, Rebuildable: true}
 	topic, err := log.Describe(ctx, input.In(d.Name))
 	if err != nil {
 		return status, err
@@ -86,10 +88,14 @@ func (d Deployment) pipelineStatus(ctx context.Context, log Log, input schemas.T
 			if err != nil {
 				return status, err
 			}
-			if position := progress.Position(state.Input{Topic: input, Partition: int32(partition)}); position != nil && position.TopicID == topic.ID {
-				bounds.First = max(bounds.First, position.Next)
+			position := progress.Position(state.Input{Topic: input, Partition: int32(partition)})
+			shard.Lag += unread(position, topic.ID, bounds)
+			status.Rebuildable = status.Rebuildable && stillHeld(position, topic.ID, bounds)
+		}
+		if status.Rebuildable && progress.Received > 0 {
+			if status.Rebuildable, err = d.forwardsHeld(ctx, log, input, number, &progress); err != nil {
+				return status, err
 			}
-			shard.Lag += max(bounds.End-bounds.First, 0)
 		}
 		status.Shards = append(status.Shards, shard)
 		status.Events += shard.Events
@@ -99,4 +105,27 @@ func (d Deployment) pipelineStatus(ctx context.Context, log Log, input schemas.T
 	}
 	status.Lag += max(inTransit, 0)
 	return status, nil
+}
+
+// unread counts a partition's offsets past a position, which may be nil.
+func unread(position *state.Position, topicID string, bounds kafka.Bounds) int64 {
+	if position != nil && position.TopicID == topicID {
+		bounds.First = max(bounds.First, position.Next)
+	}
+	return max(bounds.End-bounds.First, 0)
+}
+
+// stillHeld reports whether a partition has every record that was read up to a position.
+func stillHeld(position *state.Position, topicID string, bounds kafka.Bounds) bool {
+	return position == nil || position.Records == 0 || (position.TopicID == topicID && bounds.First <= position.First)
+}
+
+func (d Deployment) forwardsHeld(ctx context.Context, log Log, input schemas.Topic, shard int, progress *state.Checkpoint) (bool, error) {
+	name := forwardsOf(input)
+	topic, err := log.Describe(ctx, name.In(d.Name))
+	if err != nil {
+		return false, err
+	}
+	bounds, err := log.Bounds(ctx, name.In(d.Name), int32(shard))
+	return stillHeld(progress.Position(state.Input{Topic: name, Partition: int32(shard)}), topic.ID, bounds), err
 }

@@ -24,8 +24,12 @@ func (s *shard) takeOver(ctx context.Context) (*owner, error) {
 	if stored := o.checkpoint.Shards; stored != 0 && stored != s.config.Shards {
 		return nil, s.config.wrongShards(stored)
 	}
+	if err := s.config.erasures.catchUp(ctx, s.log, s.config.Name); err != nil {
+		return nil, err
+	}
+	o.resultShards = cmp.Or(s.config.erasures.lastBequest().ResultShards, s.config.Shards)
 	id := s.config.transactionalID(s.pipeline.input, s.number)
-	if o.publisher, err = s.log.Publisher(ctx, id, s.config.writes(s.pipeline.input, s.number)...); err != nil {
+	if o.publisher, err = s.log.Publisher(ctx, id, o.writes()...); err != nil {
 		return nil, err
 	}
 	// If someone claimed in between, ours may be the newest producer, and must write nothing.
@@ -46,7 +50,13 @@ func (s *shard) takeOver(ctx context.Context) (*owner, error) {
 	if err := o.checkInputs(ctx); err != nil {
 		return nil, err
 	}
-	return o, o.load()
+	if err := o.migrate(ctx); err != nil {
+		return nil, err
+	}
+	if err := o.load(); err != nil {
+		return nil, err
+	}
+	return o, o.findErased()
 }
 
 // publishLeftovers returns the last marker in Kafka, once that covers every stored outbox.
@@ -60,6 +70,9 @@ func (o *owner) publishLeftovers(ctx context.Context) (marker state.Checkpoint, 
 			o.checkpoint.Published, topic, marker.Number); err != nil {
 			return marker, err
 		}
+	}
+	if marker.Number == 0 && o.checkpoint.Number == 0 { // a reset may have been cut short before it left markers
+		marker.Number = o.config.erasures.lastBequest().Version
 	}
 	o.published.Store(max(marker.Number, o.checkpoint.Published))
 	o.report(marker)

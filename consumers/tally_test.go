@@ -17,6 +17,7 @@ import (
 // events, scores each event by its id, and shares each shard's total. A ban counts on every
 // shard, a retraction deletes its task for good, and the class "bad" is rejected.
 type tally struct {
+	shards int
 	mu     sync.Mutex
 	tasks  map[int]map[string]int
 	totals map[int]int
@@ -24,7 +25,18 @@ type tally struct {
 
 const retracted = -1
 
-func newTally() *tally { return &tally{tasks: map[int]map[string]int{}, totals: map[int]int{}} }
+func newTally(shards int) *tally {
+	return &tally{shards: shards, tasks: map[int]map[string]int{}, totals: map[int]int{}}
+}
+
+// bansOf names a task that belongs to the shard, in which to count its bans.
+func bansOf(shard, shards int) string {
+	name := "bans"
+	for schemas.PartitionOf(name, shards) != shard {
+		name += "!"
+	}
+	return name
+}
 
 func readCounts(archive processors.Archive, table string) (map[string]int, error) {
 	counts := map[string]int{}
@@ -81,7 +93,7 @@ func (p *tally) Step(batch processors.Minibatch[schemas.Label], out *processors.
 		task := strings.Clone(event.Task)
 		switch event.Kind {
 		case schemas.KindBan:
-			task = fmt.Sprint("bans-", batch.Shard)
+			task = bansOf(batch.Shard, p.shards)
 		case schemas.KindRetract:
 			tasks[task] = retracted
 		default:
@@ -103,4 +115,12 @@ func (p *tally) Step(batch processors.Minibatch[schemas.Label], out *processors.
 		out.Shared = append(out.Shared, schemas.Entry{Table: "totals", Key: "events", Value: fmt.Append(nil, p.totals[batch.Shard])})
 	}
 	return nil
+}
+
+func (p *tally) People(int, func(schemas.Person)) error { return nil }
+
+func (p *tally) Lacks(shard int, keys []processors.ResultKey) ([]processors.ResultKey, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(keys), func(key processors.ResultKey) bool { return p.tasks[shard][key.ID] > 0 }), nil
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,7 +11,14 @@ import (
 	"testing"
 )
 
+var otherBinary = flag.String("binary", "", "test this build of crowdstream, such as an earlier release, in place of the checkout's")
+
 func TestMain(m *testing.M) {
+	flag.Parse()
+	if binary = *otherBinary; binary != "" {
+		m.Run()
+		return
+	}
 	dir, err := os.MkdirTemp("", "crowdstream-e2e")
 	if err == nil {
 		defer os.RemoveAll(dir)

@@ -85,13 +85,37 @@ func (d *deployment) engagementIn(store state.Store) *engagement.Processor {
 
 func (d *deployment) checkEngagement(store state.Store, want *expected, found findings) {
 	model := d.engagementIn(store)
-	if stats := model.Stats(); stats.Views != want.learned || stats.Repeats != want.repeats {
-		found.add("the regression learns each view once", "it has %d views and %d repeats; want %d and %d", stats.Views, stats.Repeats, want.learned, want.repeats)
+	stats := model.Stats()
+	var erasable uint64
+	for _, count := range want.erasedViews {
+		erasable += uint64(count)
+	}
+	if stats.Views+stats.Erased != want.distinct || stats.Erased > erasable || stats.Repeats != want.repeats {
+		found.add("the regression learns each view once", "it has %d views, %d erased and %d repeats; want %d, of which %d may be erased, and %d",
+			stats.Views, stats.Erased, stats.Repeats, want.distinct, erasable, want.repeats)
 	}
 	for user, err := range model.Users() {
 		must(d.t, err)
 		if want.erasedUsers[user.ID] {
 			found.add("erased users are gone", "%s is stored", user.ID)
+		}
+	}
+}
+
+// checkErased looks for erased workers in the bytes of the tables that name workers.
+func (d *deployment) checkErased(store state.Store, want *expected, found findings) {
+	for shard := range d.shards {
+		for _, table := range []string{"workers", "verdicts"} {
+			must(d.t, processors.ScanAll(store.Shard(schemas.TopicLabels, shard), table, func(key string, value []byte) error {
+				project, id, _ := strings.Cut(key, "/")
+				if table == "workers" {
+					id = string((&schemas.FrameReader{Rest: value}).Bytes())
+				}
+				if want.erasedWorkers[name{project, id}] {
+					found.add("erased workers are gone", "%s/%s is in table %s of shard %d", project, id, table, shard)
+				}
+				return nil
+			}))
 		}
 	}
 }

@@ -82,6 +82,11 @@ func (d *deployment) checkOutputs(want *expected, found findings) *outputs {
 		got.scores = append(got.scores, score)
 		return err
 	})
+	for erased, count := range want.erasedViews { // each has one score or none
+		if views[erased] -= min(max(views[erased]-want.views[erased], 0), count); views[erased] == 0 {
+			delete(views, erased)
+		}
+	}
 	compare(found, oneScoreEach, views, want.views)
 	d.checkDeadLetters(want, found)
 	d.checkModelUpdates(found)
@@ -169,6 +174,7 @@ func (d *deployment) check() (*expected, *outputs, findings) {
 	d.checkCounts(store, want, found)
 	d.checkCrowd(store, want, got, found)
 	d.checkEngagement(store, want, found)
+	d.checkErased(store, want, found)
 	return want, got, found
 }
 

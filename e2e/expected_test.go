@@ -28,6 +28,7 @@ type event struct {
 	ID       string          `json:"id,omitempty"`
 	Settings *settings       `json:"settings,omitempty"`
 	Session  string          `json:"session,omitempty"`
+	SendID   string          `json:"send_id,omitempty"`
 	User     string          `json:"user,omitempty"`
 	Video    string          `json:"video,omitempty"`
 	Length   float64         `json:"video_length_s,omitempty"`
@@ -53,15 +54,38 @@ type place struct {
 
 func placeOf(record *kgo.Record) place { return place{record.Topic, record.Partition, record.Offset} }
 
-// statement is something said at a time.
+// statement is something said at a time: its own, unless it reached Kafka before that.
 type statement struct {
 	micros int64
 	place
+	// own is its own time, or zero.
+	own             int64
 	kind, class, id string
 }
 
-func (s statement) after(other statement) bool {
-	return cmp.Or(cmp.Compare(s.micros, other.micros), cmp.Compare(s.partition, other.partition), cmp.Compare(s.offset, other.offset)) > 0
+func arrivalOf(record *kgo.Record) statement {
+	return statement{micros: record.Timestamp.UnixMicro(), place: placeOf(record)}
+}
+
+func statementOf(e *event, record *kgo.Record) statement {
+	s := arrivalOf(record)
+	if !e.Time.IsZero() {
+		s.own = e.Time.UnixMicro()
+		s.micros = min(s.micros, s.own)
+	}
+	s.kind, s.class, s.id = cmp.Or(e.Kind, "label"), e.class(), e.ID
+	return s
+}
+
+func (s statement) compare(other statement) int {
+	return cmp.Or(cmp.Compare(s.micros, other.micros), cmp.Compare(s.partition, other.partition), cmp.Compare(s.offset, other.offset))
+}
+
+func (s statement) after(other statement) bool { return s.compare(other) > 0 }
+
+// survives reports whether the statement is surely later than an erasure.
+func (s statement) survives(erasure statement) bool {
+	return s.micros > erasure.micros || (s.after(erasure) && s.partition == erasure.partition)
 }
 
 // name is a task, a worker or an annotation's id, within its project.
@@ -86,23 +110,30 @@ type expected struct {
 	tasks, workers map[name]int
 	banned         map[name]bool
 	// views counts the scores due. Views with no session id can be alike.
-	views       map[view]int
-	learned     uint64
-	repeats     uint64
-	erasedUsers map[string]bool
-	deadLetters map[place]string
+	views map[view]int
+	// erasedViews counts those that came before their user's erasure, which may have overtaken them.
+	erasedViews map[view]int
+	// distinct counts the views of both kinds.
+	distinct uint64
+	repeats  uint64
+	// The erased are those who have said nothing since.
+	erasedUsers   map[string]bool
+	erasedWorkers map[name]bool
+	deadLetters   map[place]string
 }
 
 func (d *deployment) expect() *expected {
 	want := &expected{
 		records: map[schemas.Topic]int64{}, answers: map[pair]string{}, tasks: map[name]int{}, workers: map[name]int{},
-		banned: map[name]bool{}, views: map[view]int{}, erasedUsers: map[string]bool{}, deadLetters: map[place]string{},
+		banned: map[name]bool{}, views: map[view]int{}, erasedViews: map[view]int{},
+		erasedUsers: map[string]bool{}, erasedWorkers: map[name]bool{}, deadLetters: map[place]string{},
 	}
 	history := labelHistory{
 		said: map[pair][]statement{}, declared: map[string][]string{},
 		bans: map[name]statement{}, erasures: map[name]statement{}, withdrawals: map[name]statement{},
 	}
-	for topic, add := range map[schemas.Topic]func(*event, *kgo.Record) bool{schemas.TopicLabels: history.add, schemas.TopicSessions: want.addView} {
+	audience := viewHistory{erasures: map[string][]statement{}}
+	for topic, add := range map[schemas.Topic]func(*event, *kgo.Record) bool{schemas.TopicLabels: history.add, schemas.TopicSessions: audience.add} {
 		d.read(topic, func(record *kgo.Record) error {
 			want.records[topic]++
 			if e := new(event); fastjson.Unmarshal(record.Value, e) != nil || !add(e, record) {
@@ -112,25 +143,8 @@ func (d *deployment) expect() *expected {
 		})
 	}
 	history.conclude(want)
+	audience.conclude(want)
 	return want
-}
-
-// addView reports false for a bad record. An erased user's records must share a partition.
-func (x *expected) addView(e *event, _ *kgo.Record) bool {
-	seen := view{e.Session, e.User, e.Video}
-	switch {
-	case e.Kind == "erase":
-		x.erasedUsers[e.User] = true
-	case e.User == "" || e.Video == "" || e.Length <= 0:
-		return false
-	case e.Session != "" && x.views[seen] > 0:
-		x.repeats++
-	default:
-		x.views[seen]++
-		x.learned++
-		delete(x.erasedUsers, e.User)
-	}
-	return true
 }
 
 // labelHistory keeps everything that was said, since any event can arrive late.
@@ -143,7 +157,7 @@ type labelHistory struct {
 // add reports false for a bad record. Settings are taken to precede all answers.
 func (h *labelHistory) add(e *event, record *kgo.Record) bool {
 	project := cmp.Or(e.Project, "default")
-	s := statement{micros: cmp.Or(e.Time, record.Timestamp).UnixMicro(), place: placeOf(record), kind: cmp.Or(e.Kind, "label"), class: e.class(), id: e.ID}
+	s := statementOf(e, record)
 	keepLatest := func(in map[name]statement, id string) {
 		if key := (name{project, id}); s.after(in[key]) {
 			in[key] = s
@@ -169,15 +183,26 @@ func (h *labelHistory) add(e *event, record *kgo.Record) bool {
 
 func (h *labelHistory) conclude(want *expected) {
 	for worker, ban := range h.bans {
-		want.banned[worker] = ban.kind == "ban" && ban.after(h.erasures[worker])
+		want.banned[worker] = ban.kind == "ban" && ban.survives(h.erasures[worker])
+	}
+	for worker := range h.erasures {
+		want.erasedWorkers[worker] = true
 	}
 	for key, statements := range h.said {
 		worker := name{key.task.project, key.worker}
 		var latest statement
-		for _, s := range statements {
+		slices.SortFunc(statements, statement.compare)
+		for i, s := range statements {
+			repeats := s.own != 0 && slices.ContainsFunc(statements[:i], func(first statement) bool {
+				return first.own == s.own && first.kind == s.kind && first.class == s.class && first.id == s.id
+			})
+			erased := !s.survives(h.erasures[worker]) || s.own == h.erasures[worker].micros && s.own == s.micros
+			if !repeats && !erased {
+				delete(want.erasedWorkers, worker)
+			}
 			if classes := h.declared[worker.project]; classes != nil && s.kind != "retract" && !slices.Contains(classes, s.class) {
 				want.deadLetters[s.place] = fmt.Sprintf("%q", s.class)
-			} else if s.after(latest) && s.after(h.erasures[worker]) && s.after(h.withdrawals[name{worker.project, s.id}]) {
+			} else if !repeats && !erased && s.micros > h.withdrawals[name{worker.project, s.id}].micros {
 				latest = s
 			}
 		}

@@ -72,13 +72,20 @@ func crashIn(t *testing.T, dir string) {
 
 // rareEvents returns what a short run lacks, so that every table has entries.
 func (w *workload) rareEvents() (records []*kgo.Record) {
-	const largeTask, largeProject = 300, 1100
+	const largeTask, largeProject, spilledViews = 300, 1100, 1600
 	for i := range largeProject {
 		records = append(records, w.label(schemas.Label{Project: "busy", Task: "t" + strconv.Itoa(i), Worker: "regular", Class: "dog"}))
 	}
 	for i := range largeTask {
 		records = append(records, w.label(schemas.Label{Project: "poll", Task: "question", Worker: "voter" + strconv.Itoa(i), Class: "cat"}))
 	}
+	for i := range spilledViews {
+		view := schemas.Session{ID: "rare" + strconv.Itoa(i), User: "regular", Video: "v1", Length: schemas.Known(60), Played: schemas.Known(30)}
+		records = append(records, w.record(schemas.TopicSessions, []byte(view.User), view.AppendJSON(nil)))
+	}
+	ahead := schemas.Label{Project: "busy", Task: "t0", Worker: "early", Class: "cat"}
+	ahead.SetTime(w.clock.AddDate(45, 0, 0))
+	records = append(records, w.label(ahead))
 	for range 20 {
 		w.next() // moves the clock
 		records = append(records, w.label(w.order()))

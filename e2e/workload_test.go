@@ -17,7 +17,7 @@ type workload struct {
 	random   *rand.Rand
 	crowds   []*simulator.Crowd
 	audience *simulator.Audience
-	// clock moves a millisecond with each record, and stays in the past, as Kafka demands.
+	// clock is the time of the latest record.
 	clock time.Time
 	count int
 	// earlier is a sample of all answers so far, so that edits reach evicted tasks.
@@ -30,7 +30,7 @@ const declaredProject = "declared"
 
 func newWorkload(name string, seed uint64) *workload {
 	w := &workload{
-		name: name, random: rand.New(rand.NewPCG(seed, 1)), clock: time.Now().Add(-24 * time.Hour).Truncate(time.Second),
+		name: name, random: rand.New(rand.NewPCG(seed, 1)), clock: time.Now(),
 		audience: simulator.NewAudience(simulator.AudienceConfig{Seed: seed, Users: 50_000, Videos: 2000}),
 	}
 	for _, config := range []simulator.CrowdConfig{
@@ -51,7 +51,7 @@ func (w *workload) oneIn(n int) bool { return w.random.IntN(n) == 0 }
 
 func (w *workload) next() *kgo.Record {
 	w.count++
-	w.clock = w.clock.Add(time.Millisecond)
+	w.clock = time.Now()
 	switch {
 	case w.oneIn(1000):
 		return w.bad()
@@ -66,6 +66,14 @@ func (w *workload) next() *kgo.Record {
 	return w.label(w.answer())
 }
 
+// anyClock returns the time by the clock of some producer. A few are wrong.
+func (w *workload) anyClock() time.Time {
+	if w.oneIn(20) {
+		return w.clock.Add(time.Duration(w.random.IntN(21)-10) * time.Minute)
+	}
+	return w.clock
+}
+
 func (w *workload) answer() schemas.Label {
 	answer, _ := w.crowds[w.random.IntN(len(w.crowds))].Next()
 	switch {
@@ -77,7 +85,7 @@ func (w *workload) answer() schemas.Label {
 		answer.Class = "unicorn"
 	}
 	if w.oneIn(2) {
-		answer.SetTime(w.clock)
+		answer.SetTime(w.anyClock())
 		if w.oneIn(2) {
 			answer.ID = "a" + strconv.Itoa(w.count)
 		}
@@ -136,8 +144,16 @@ func (w *workload) label(label schemas.Label) *kgo.Record {
 func (w *workload) view() *kgo.Record {
 	view := w.audience.Next()
 	switch {
-	case w.oneIn(100): // views and erasures of one user keep their order only under one key
-		view.User, view.Erase = "guest"+strconv.Itoa(w.count/1000+w.random.IntN(3)), w.oneIn(3)
+	case w.oneIn(200) && w.lastView.User != "": // it may well overtake that view
+		view = schemas.Session{User: w.lastView.User, Erase: true}
+		return w.record(schemas.TopicSessions, w.anyKey(view.User), view.AppendJSON(nil))
+	case w.oneIn(100): // guests are erased often, and some never come back
+		view.User = "guest" + strconv.Itoa(w.count/1000+w.random.IntN(3))
+		if w.oneIn(3) {
+			view = schemas.Session{User: view.User, Erase: true}
+		}
+	case w.oneIn(500): // a player that reports its progress, under one key
+		view.ID, view.User, view.Video = "playing"+strconv.Itoa(w.count/5000), "player", "v1"
 		return w.record(schemas.TopicSessions, []byte(view.User), view.AppendJSON(nil))
 	case w.oneIn(100) && w.lastView.ID != "":
 		view = w.lastView
@@ -170,5 +186,5 @@ func (w *workload) anyKey(right string) []byte {
 }
 
 func (w *workload) record(topic schemas.Topic, key, value []byte) *kgo.Record {
-	return &kgo.Record{Topic: topic.In(w.name), Key: key, Value: value, Timestamp: w.clock}
+	return &kgo.Record{Topic: topic.In(w.name), Key: key, Value: value, Timestamp: w.anyClock()}
 }

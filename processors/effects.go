@@ -17,6 +17,10 @@ type Effects struct {
 	// Scores are in the order of their events.
 	Scores   []schemas.Score
 	Rejected []Rejection
+	// Ignored are the events that rightly change nothing, such as repeats. They need no dead letter.
+	Ignored []Rejection
+	// Erased lists the erasures that were news, as indexes into the minibatch.
+	Erased []int
 
 	// Bytes and Probabilities are reusable room for what entries and results point at.
 	Bytes         []byte
@@ -49,7 +53,7 @@ func (e *Effects) Reset() {
 	*e = Effects{
 		Entries: emptied(e.Entries), Shared: emptied(e.Shared),
 		Tasks: emptied(e.Tasks), Workers: emptied(e.Workers), Updates: emptied(e.Updates),
-		Scores: emptied(e.Scores), Rejected: emptied(e.Rejected),
+		Scores: emptied(e.Scores), Rejected: emptied(e.Rejected), Ignored: emptied(e.Ignored), Erased: e.Erased[:0],
 		Bytes: e.Bytes[:0], Probabilities: emptied(e.Probabilities),
 	}
 }

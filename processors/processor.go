@@ -27,6 +27,26 @@ type Processor[E any] interface {
 	Step(batch Minibatch[E], out *Effects) error
 	// Pending reports whether a Step with no events has work to do on an owned shard.
 	Pending(shard int) bool
+	// People visits everyone whom an owned shard's committed state names, at least once.
+	People(shard int, visit func(schemas.Person)) error
+}
+
+// Keeper is a processor whose results stay current until a tombstone ends them.
+type Keeper interface {
+	// Lacks returns those of an owned shard's keys for which it has no result, and owes none.
+	Lacks(shard int, keys []ResultKey) ([]ResultKey, error)
+}
+
+// ResultKey names a task's or a worker's result.
+type ResultKey struct {
+	Topic       schemas.Topic
+	Project, ID string
+}
+
+// Migrator is a processor that must change some entries of an earlier format before it opens them.
+type Migrator interface {
+	// Migrate appends the changes to a shard of that format. Every event in it arrived before nowMicros.
+	Migrate(archive Archive, format int, nowMicros int64, out *Effects) error
 }
 
 // Minibatch is the input of one step.

@@ -13,6 +13,10 @@ type Event[E any] interface {
 	AppendJSON(buf []byte) []byte
 	// Route returns the key that picks the event's shard, or everyShard if all need it.
 	Route() (key string, everyShard bool)
-	// Arrived stamps the event with its place in a log or file. Its own time, if any, wins.
-	Arrived(at Stamp)
+	// When returns the event's stamp and time.
+	When() *Timing
+	// Person returns whom the event is about, if anyone, and whether it erases them.
+	Person() (who Person, erases bool)
+	// SetErasure replaces the event with an erasure.
+	SetErasure(who Person, when Timing)
 }

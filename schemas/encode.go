@@ -75,7 +75,7 @@ func (t *Timing) appendTime(buf []byte) []byte {
 	if !t.HasTime {
 		return buf
 	}
-	buf = time.UnixMicro(t.Stamp.Micros).UTC().AppendFormat(append(buf, `,"time":"`...), time.RFC3339Nano)
+	buf = time.UnixMicro(t.OwnMicros()).UTC().AppendFormat(append(buf, `,"time":"`...), time.RFC3339Nano)
 	return append(buf, '"')
 }
 

@@ -31,8 +31,10 @@ type QoS struct {
 
 // Session is an event on the sessions topic: one view of one video, or the erasure of a user.
 type Session struct {
-	// ID is the session field. A repeat of it is ignored.
-	ID      string
+	// ID is the session field. With the user and the video, it names the view.
+	ID string
+	// SendID names a view that has no session, so that send can be retried.
+	SendID  string
 	User    string
 	Video   string
 	Context string
@@ -48,6 +50,8 @@ func (s *Session) Set(name, text string) error {
 	switch name {
 	case "session":
 		s.ID = text
+	case "send_id":
+		s.SendID = text
 	case "user":
 		s.User = text
 	case "video":
@@ -94,6 +98,7 @@ func (s *Session) Validate() error {
 		checkID("user", &s.User, true),
 		checkID("video", &s.Video, !s.Erase),
 		checkID("session", &s.ID, false),
+		checkID("send_id", &s.SendID, false),
 		checkID("context", &s.Context, false),
 	)
 	switch {

@@ -19,7 +19,7 @@ func (s *Session) DecodeJSON(data []byte) error {
 func (s *Session) decodeField(d *jx.Decoder, name string, aliased *AliasedFields) error {
 	var measure *Measure
 	switch name {
-	case "session", "user", "video", "context", "time", "kind":
+	case "session", "send_id", "user", "video", "context", "time", "kind":
 	default:
 		if measure = s.Measure(name); measure == nil {
 			return aliased.decode(d, name)
@@ -43,6 +43,7 @@ func (s *Session) AppendJSON(buf []byte) []byte {
 		return closeEvent(s.appendTime(appendString(buf, `,"user":`, s.User)), start)
 	}
 	buf = appendOptional(buf, `,"session":`, s.ID)
+	buf = appendOptional(buf, `,"send_id":`, s.SendID)
 	buf = appendString(buf, `,"user":`, s.User)
 	buf = appendString(buf, `,"video":`, s.Video)
 	buf = s.appendTime(buf)

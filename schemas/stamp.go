@@ -9,7 +9,7 @@ import (
 
 // Stamp orders events. Of two answers by one worker to one task, the greater stamp stands.
 type Stamp struct {
-	// Micros is the event's own time, else its Kafka timestamp, in Unix microseconds.
+	// Micros is when the event reached Kafka, or its own time if that is earlier, in Unix microseconds.
 	// A file row with no time has the greatest time of the rows above it, or zero.
 	Micros int64
 	// Order breaks ties: LogOrder for a Kafka record, the row number in a file.
@@ -36,20 +36,55 @@ func (s Stamp) Compare(other Stamp) int {
 	return cmp.Compare(s.Order, other.Order)
 }
 
+// Erases reports whether an erasure with this stamp reaches an event. Where the stamps cannot
+// show which came first, it does: in one instant but different partitions, or if the event is
+// dated at that very instant, since its repeat could not be told from news.
+func (s Stamp) Erases(event Stamp, dated bool) bool {
+	if event.Micros != s.Micros {
+		return event.Micros < s.Micros
+	}
+	return dated || event.Order <= s.Order || event.Order>>offsetBits != s.Order>>offsetBits
+}
+
 // Timing says when an event happened.
 type Timing struct {
 	Stamp Stamp `json:"-"`
-	// HasTime is true if Stamp.Micros came from the event's time field.
+	// Lead is how far the event's own time was ahead of its arrival in Kafka, in microseconds.
+	// It is usually negative, and zero in a file.
+	Lead int64 `json:"-"`
+	// HasTime is true if the event has a time of its own.
 	HasTime bool `json:"-"`
 }
 
+// When implements Event.
+func (t *Timing) When() *Timing { return t }
+
+// OwnMicros returns the time that the event states, however far ahead.
+func (t *Timing) OwnMicros() int64 { return t.Stamp.Micros + max(t.Lead, 0) }
+
+// Arrival returns the stamp that the event would have without a time of its own.
+func (t *Timing) Arrival() Stamp { return Stamp{t.OwnMicros() - t.Lead, t.Stamp.Order} }
+
+// Dated reports whether the stamp is the event's own time.
+func (t *Timing) Dated() bool { return t.HasTime && t.Lead <= 0 }
+
 // SetTime gives the event a time of its own.
 func (t *Timing) SetTime(at time.Time) {
-	t.Stamp.Micros, t.HasTime = at.UnixMicro(), true
+	t.Stamp.Micros, t.Lead, t.HasTime = at.UnixMicro(), 0, true
 }
 
-// Arrived implements Event.
+// Arrived stamps the event with its place in Kafka. Its own time can only make the stamp
+// earlier, so that no event outranks those that arrive after it.
 func (t *Timing) Arrived(at Stamp) {
+	if t.HasTime {
+		t.Lead = t.OwnMicros() - at.Micros
+		at.Micros += min(t.Lead, 0)
+	}
+	t.Stamp = at
+}
+
+// InRow stamps the event with its place in a file. A file has no clock, so its own time stands.
+func (t *Timing) InRow(at Stamp) {
 	if t.HasTime {
 		at.Micros = t.Stamp.Micros
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/url"
 	"slices"
+	"strings"
 )
 
 // Status says whether a task needs more labels.
@@ -60,6 +61,13 @@ func (r *TaskResult) AppendJSON(buf []byte) []byte {
 // in a URL path so that it holds no slash, then a slash and the id.
 func AppendKey(buf []byte, project, id string) []byte {
 	return append(append(append(buf, url.PathEscape(project)...), '/'), id...)
+}
+
+// SplitKey undoes AppendKey, and reports whether that wrote the key.
+func SplitKey(key string) (project, id string, valid bool) {
+	escaped, id, found := strings.Cut(key, "/")
+	project, err := url.PathUnescape(escaped)
+	return project, id, found && err == nil
 }
 
 // ClassProbability is one entry of Probabilities.

@@ -9,6 +9,9 @@ import (
 // Checkpoint says how far a shard has come. It is stored as JSON with each commit, and again
 // in Kafka with each published outbox.
 type Checkpoint struct {
+	// Format is that of the shard's entries. A claim raises the head's format at once, to keep
+	// earlier releases out, and this one follows when the entries are migrated. Zero means 1.
+	Format int `json:"format,omitempty"`
 	// Number is that of the last minibatch.
 	Number uint64 `json:"number"`
 	// Writer is the token of the owner that committed it, and Parent the Writer of the one before.
@@ -18,8 +21,10 @@ type Checkpoint struct {
 	// Published is the last minibatch whose outputs were known to be in Kafka.
 	Published uint64 `json:"published,omitempty"`
 	// Recovering is set while the shard replays input whose outputs are already published.
-	Recovering bool       `json:"recovering,omitempty"`
-	Positions  []Position `json:"positions,omitempty"`
+	Recovering bool `json:"recovering,omitempty"`
+	// Stale is set from a rebuild or a reset until the results that only the old state had are retired.
+	Stale     bool       `json:"stale,omitempty"`
+	Positions []Position `json:"positions,omitempty"`
 	Counts
 }
 
@@ -44,8 +49,9 @@ type Position struct {
 	Input
 	// TopicID tells a topic from a later one of the same name.
 	TopicID string `json:"topic_id"`
-	// Next is the first offset not yet applied.
-	Next int64 `json:"next"`
+	// First is the offset from which the state was built, and Next the first not yet applied.
+	First int64 `json:"first,omitempty"`
+	Next  int64 `json:"next"`
 	// Records counts those read before Next, so that a replay can prove it found them all.
 	Records int64 `json:"records"`
 }

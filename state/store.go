@@ -10,7 +10,7 @@ import (
 )
 
 // Format is the version of everything a shard stores, the processors' entries included.
-const Format = 1
+const Format = 2
 
 var (
 	// ErrFenced means the shard has another owner, or is no longer at the expected commit.

@@ -102,7 +102,7 @@ func labelSchema() *huma.Schema {
 			"label": {Description: "A class, or the list of classes that apply.", AnyOf: []*huma.Schema{
 				class, {Type: huma.TypeArray, Items: class, MaxItems: new(schemas.MaxChoices)},
 			}},
-			"time":     timeSchema("Of a worker's answers to a task, the latest stands."),
+			"time":     timeSchema("Of a worker's answers to a task, the latest stands. A time after the event reached Kafka counts as that moment."),
 			"id":       idSchema("Names the annotation, so that a repeat is ignored and a retraction can find it."),
 			"group":    idSchema("Shared by related workers, such as prompts of one language model."),
 			"settings": settingsSchema(),
@@ -123,11 +123,12 @@ func sessionSchema() *huma.Schema {
 		Type: huma.TypeObject,
 		Properties: map[string]*huma.Schema{
 			"kind":            {Type: huma.TypeString, Default: "view", Enum: []any{"view", "erase"}},
-			"session":         idSchema("Names the view, so that a repeat is ignored."),
+			"session":         idSchema("With the user and the video, it names the view, so that a repeat is ignored."),
+			"send_id":         idSchema("Stands in for a missing session, and is left out of the score. The send command sets it."),
 			"user":            idSchema(""),
 			"video":           idSchema(""),
 			"context":         idSchema("Where the view happened, such as a device or a feed."),
-			"time":            timeSchema("It is not a feature of the model."),
+			"time":            timeSchema("A view dated before its user's erasure does not count. It is not a feature of the model."),
 			"video_length_s":  length,
 			"played_s":        measureSchema("Seconds of the video that played."),
 			"startup_delay_s": measureSchema("Seconds before the first frame."),

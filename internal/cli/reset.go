@@ -14,13 +14,13 @@ import (
 type resetCommand struct {
 	// Neither may come from the environment, where it would outlive the one reset it was meant for.
 	Yes     bool          `short:"y" env:"-" help:"Do not ask for confirmation."`
-	Topics  bool          `env:"-" help:"Also delete the input and result topics."`
+	Topics  bool          `env:"-" help:"Also delete the input, the results and the record of erasures."`
 	Shards  int           `placeholder:"N" help:"A new number of shards."`
 	Backend backend.Flags `embed:""`
 }
 
 func (*resetCommand) Help() string {
-	return `Stop every instance first. The next one reads all the input that Kafka still has, and publishes its results again, scores included.
+	return `Stop every instance first. The next one reads all the input that Kafka still has, and publishes its results again, scores included. Erasures still hold, and results whose input has expired get tombstones.
 
 Examples:
 
@@ -40,6 +40,10 @@ func (c *resetCommand) Run(ctx context.Context, streams *Streams) (err error) {
 	what := "models and offsets"
 	if c.Topics {
 		what = "models, offsets, input and results"
+	}
+	if d, err := consumers.Find(ctx, b.Kafka, b.Name); err == nil && !c.Topics {
+		pipelines, _ := d.Status(ctx, b.Kafka) // a reset is also the way out of a state that cannot be read
+		warnOfExpiredInput(streams.Err, pipelines, "what was learned from the others will not come back")
 	}
 	if !c.Yes {
 		fmt.Fprintf(streams.Err, "This deletes the %s of %q for good. Type its name to go on: ", what, b.Name)

@@ -43,7 +43,7 @@ func (c *scoreCommand) Run(ctx context.Context, streams *Streams) error {
 		return err
 	}
 	scores := output.InBackground(output.Scores(streams.Out, c.Output))
-	tally := scoreTally{refused: refusals{flags: c.Input.FileFlags}, repeats: refusals{flags: input.FileFlags{ListSkipped: c.Input.ListSkipped}}}
+	tally := scoreTally{refused: refusals{flags: c.Input.FileFlags}, ignored: refusals{flags: input.FileFlags{ListSkipped: c.Input.ListSkipped}}}
 	err = streams.read(c.File, func(source input.Source) (*input.Report, error) {
 		if isTerminal(streams.Out) {
 			source.Progress = nil // the scores show the progress
@@ -59,7 +59,7 @@ func (c *scoreCommand) Run(ctx context.Context, streams *Streams) error {
 		if closeErr := scores.Close(); err != nil || closeErr != nil {
 			return nil, cmp.Or(err, closeErr)
 		}
-		return report, errors.Join(tally.refused.addTo(report), tally.repeats.addTo(report))
+		return report, errors.Join(tally.refused.addTo(report), tally.ignored.addTo(report))
 	})
 	if err == nil {
 		tally.print(streams.Err)
@@ -69,34 +69,36 @@ func (c *scoreCommand) Run(ctx context.Context, streams *Streams) error {
 
 // scoreTally accounts for every view of a file.
 type scoreTally struct {
-	refused, repeats refusals
-	erased           int
+	refused, ignored refusals
+	repeats, erased  int
 	scored           engagement.Errors
 }
 
-// add walks the views beside their scores. One with neither a score nor a rejection is a repeat.
 func (t *scoreTally) add(views []schemas.Session, effects *processors.Effects) {
-	scores, rejected := effects.Scores, effects.Rejected
-	for i := range views {
-		switch view := &views[i]; {
-		case len(rejected) > 0 && rejected[0].Event == i:
-			t.refused.add(view.Stamp, rejected[0].Reason.Error())
-			rejected = rejected[1:]
-		case view.Erase:
-			t.erased++
-		case len(scores) > 0 && scores[0].Session == view.ID && scores[0].User == view.User:
-			t.scored.Add(&scores[0])
-			scores = scores[1:]
-		default:
-			t.repeats.add(view.Stamp, "repeats the session "+phrase.Quote(view.ID))
-		}
+	for i := range effects.Scores {
+		t.scored.Add(&effects.Scores[i])
 	}
+	for _, rejection := range effects.Rejected {
+		t.refused.add(views[rejection.Event].Stamp, rejection.Reason.Error())
+	}
+	for _, ignored := range effects.Ignored {
+		view, reason := &views[ignored.Event], ignored.Reason.Error()
+		if errors.Is(ignored.Reason, engagement.ErrRepeat) {
+			t.repeats++
+			reason = "repeats the session " + phrase.Quote(view.ID)
+		}
+		t.ignored.add(view.Stamp, reason)
+	}
+	t.erased += len(effects.Erased)
 }
 
 func (t *scoreTally) print(w io.Writer) {
 	fmt.Fprintf(w, "scored %s", phrase.Count(t.scored.Views, "view"))
-	if t.repeats.count > 0 {
-		fmt.Fprintf(w, "; ignored %s", phrase.Count(t.repeats.count, "repeated session"))
+	if t.repeats > 0 {
+		fmt.Fprintf(w, "; ignored %s", phrase.Count(t.repeats, "repeated session"))
+	}
+	if t.refused.count > 0 {
+		fmt.Fprintf(w, "; refused %s", phrase.Count(t.refused.count, "view"))
 	}
 	if t.erased > 0 {
 		fmt.Fprintf(w, "; applied %s", phrase.Count(t.erased, "erasure"))

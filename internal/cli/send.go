@@ -3,6 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
+	"os"
+	"strconv"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/crowdstream/crowdstream/consumers"
 	"github.com/crowdstream/crowdstream/internal/backend"
@@ -33,7 +38,7 @@ type sendSessionsCommand struct {
 }
 
 func (*sendCommand) Help() string {
-	return `Each event is keyed so that it goes straight to its shard. With no --brokers, it goes to the local mode that is running.
+	return `Each event is keyed so that it goes straight to its shard. With no --brokers, it goes to the local mode that is running. Sending a file again counts each view once, and each answer.
 
 Examples:
 
@@ -49,8 +54,31 @@ func (c *sendLabelsCommand) Run(ctx context.Context, streams *Streams) error {
 
 func (c *sendSessionsCommand) Run(ctx context.Context, streams *Streams) error {
 	return send(ctx, streams, &c.Send, schemas.TopicSessions, func(visit func([]schemas.Session) error) error {
-		return streams.readSessions(ctx, c.Send.File, c.Input, visit)
+		file := identify(c.Send.File, streams.In)
+		return streams.readSessions(ctx, c.Send.File, c.Input, func(views []schemas.Session) error {
+			for i := range views {
+				if view := &views[i]; view.ID == "" && file != "" {
+					view.SendID = file + strconv.FormatUint(view.Stamp.Order, 36)
+				}
+			}
+			return visit(views)
+		})
 	})
+}
+
+// identify returns text that is the same for as long as a file is unchanged, so that sending it
+// again is known for a retry. A pipe has none.
+func identify(path string, stdin io.Reader) string {
+	info, err := os.Stat(path)
+	if redirected, isFile := stdin.(*os.File); path == "-" && isFile {
+		info, err = redirected.Stat()
+	} else if path == "-" {
+		return ""
+	}
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	return strconv.FormatUint(xxhash.Sum64String(fmt.Sprint(info.Name(), info.Size(), info.ModTime().UnixNano())), 36) + "-"
 }
 
 func send[E any, P schemas.Event[E]](ctx context.Context, streams *Streams, flags *sendFlags, to schemas.Topic, read func(visit func([]E) error) error) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"text/tabwriter"
 
 	"github.com/crowdstream/crowdstream/consumers"
@@ -35,7 +36,7 @@ func (c *statusCommand) Run(ctx context.Context, streams *Streams) error {
 			return json.NewEncoder(streams.Out).Encode(map[string]any{"pipelines": pipelines})
 		}
 		table := tabwriter.NewWriter(streams.Out, 0, 0, 3, ' ', 0)
-		fmt.Fprintln(table, "PIPELINE\tEVENTS\tLAG\tDEAD LETTERS\tSHARDS\tREBUILDING")
+		fmt.Fprintln(table, "PIPELINE\tEVENTS\tLAG\tDEAD LETTERS\tSHARDS\tREBUILDING\tREBUILDABLE")
 		for _, pipeline := range pipelines {
 			rebuilding := 0
 			for _, shard := range pipeline.Shards {
@@ -43,8 +44,20 @@ func (c *statusCommand) Run(ctx context.Context, streams *Streams) error {
 					rebuilding++
 				}
 			}
-			fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\n", pipeline.Name, pipeline.Events, pipeline.Lag, pipeline.DeadLetters, len(pipeline.Shards), rebuilding)
+			rebuildable := map[bool]string{true: "yes", false: "no"}[pipeline.Rebuildable]
+			fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%s\n",
+				pipeline.Name, pipeline.Events, pipeline.Lag, pipeline.DeadLetters, len(pipeline.Shards), rebuilding, rebuildable)
 		}
+		defer warnOfExpiredInput(streams.Err, pipelines, "only a backup could replace lost state")
 		return table.Flush()
 	})
+}
+
+// warnOfExpiredInput names the pipelines whose state cannot be built again from Kafka.
+func warnOfExpiredInput(w io.Writer, pipelines []consumers.PipelineStatus, consequence string) {
+	for _, pipeline := range pipelines {
+		if !pipeline.Rebuildable {
+			fmt.Fprintf(w, "Kafka no longer has all the %s that were applied, so %s.\n", pipeline.Name, consequence)
+		}
+	}
 }

@@ -208,7 +208,7 @@ func (l *labelReader) emit(event *schemas.Label) error {
 	if err := event.Validate(); err != nil {
 		return err
 	}
-	event.Arrived(schemas.Stamp{Micros: l.latest, Order: uint64(l.row.number)})
+	event.InRow(schemas.Stamp{Micros: l.latest, Order: uint64(l.row.number)})
 	l.latest = max(l.latest, event.Stamp.Micros)
 	l.out.add(event)
 	return nil

@@ -31,6 +31,8 @@ type sessionReader struct {
 	// columns holds each field's column, and then its fallback.
 	columns map[string][2]int
 	known   int
+	// latest is the greatest time so far.
+	latest int64
 
 	user, video, session, context idColumn
 	kind                          int
@@ -153,7 +155,8 @@ func (s *sessionReader) convert(r *row) (err error) {
 	if err = cmp.Or(err, s.time.set(&event.Timing, r.cell(s.time.index)), event.Validate()); err != nil {
 		return err
 	}
-	event.Arrived(schemas.Stamp{Order: uint64(r.number)})
+	event.InRow(schemas.Stamp{Micros: s.latest, Order: uint64(r.number)})
+	s.latest = max(s.latest, event.Stamp.Micros)
 	s.out.add(event)
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -54,6 +55,16 @@ func edited(views []schemas.Session, edit func(*schemas.Session)) []schemas.Sess
 	}
 	return views
 }
+
+// inOrder stamps events a millisecond apart, as Kafka would.
+func inOrder(events ...schemas.Session) []schemas.Session {
+	for i := range events {
+		events[i].Arrived(schemas.Stamp{Micros: today.UnixMicro() + int64(i)*1000, Order: uint64(i)})
+	}
+	return events
+}
+
+var today = time.Date(2027, 1, 2, 10, 0, 0, 0, time.UTC)
 
 func view(user, video string, length, played float64) schemas.Session {
 	return schemas.Session{User: user, Video: video, Length: schemas.Known(length), Played: schemas.Known(played)}

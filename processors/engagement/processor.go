@@ -45,12 +45,14 @@ var _ processors.Processor[schemas.Session] = (*Processor)(nil)
 
 // shard is what is private to one shard. Of a mirrored one, only the way to its users is kept.
 type shard struct {
-	owned   bool
-	users   *users
-	repeats repeats
-	// events and slots are reusable room for Step.
-	events []*schemas.Session
-	slots  []int32
+	owned    bool
+	users    *users
+	repeats  *repeats
+	erasures *erasures
+	// The rest is reusable room for Step.
+	novelties []novelty
+	events    []*schemas.Session
+	slots     []int32
 }
 
 // New returns a processor whose shards are yet to be opened or mirrored.
@@ -83,20 +85,19 @@ const lockedViews = 256
 // Step implements processors.Processor. A score is an event and not a current result, so
 // Republish has nothing to do.
 func (p *Processor) Step(batch processors.Minibatch[schemas.Session], out *processors.Effects) error {
-	s := p.shard(batch.Shard)
-	if s == nil || !s.owned {
-		return fmt.Errorf("shard %d is not open", batch.Shard)
-	}
-	if len(batch.Events) == 0 {
-		return nil
+	s, err := p.ownedShard(batch.Shard)
+	if err != nil || len(batch.Events) == 0 {
+		return err
 	}
 	stored := s.users.archive != nil
 	if stored {
 		s.users.evict(p.config.ResidentUsers / p.ownedShards())
 	}
-	s.events = s.repeats.admit(s.events[:0], batch.Events, stored)
+	left, err := s.admit(batch.Events, out)
+	if err != nil {
+		return err
+	}
 	defer clear(s.events)
-	var err error
 	if s.slots, err = s.users.seat(s.slots[:0], s.events); err != nil {
 		return fmt.Errorf("reading the users of shard %d: %w", batch.Shard, err)
 	}
@@ -107,7 +108,8 @@ func (p *Processor) Step(batch processors.Minibatch[schemas.Session], out *proce
 	}
 
 	p.mu.Lock()
-	p.regression.tallies[batch.Shard].Repeats += uint64(len(batch.Events) - len(s.events))
+	p.regression.tallies[batch.Shard].Repeats += left.Repeats
+	p.regression.tallies[batch.Shard].erased += left.Erased
 	p.mu.Unlock()
 	if !stored {
 		return nil
@@ -160,6 +162,13 @@ func (p *Processor) shard(number int) *shard {
 		return nil
 	}
 	return p.shards[number].Load()
+}
+
+func (p *Processor) ownedShard(number int) (*shard, error) {
+	if s := p.shard(number); s != nil && s.owned {
+		return s, nil
+	}
+	return nil, fmt.Errorf("shard %d is not open", number)
 }
 
 func (p *Processor) ownedShards() (owned int) {

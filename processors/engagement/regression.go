@@ -83,6 +83,7 @@ func (r *regression) total() tally {
 		part := &r.tallies[i]
 		total.Views += part.Views
 		total.Repeats += part.Repeats
+		total.erased += part.erased
 		floats.AddScaled(total.sums, part.keptUntil(r.clock), part.sums)
 	}
 	return total

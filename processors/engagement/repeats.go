@@ -4,126 +4,159 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"math/bits"
 	"slices"
 	"strconv"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
 const (
-	repeatsTable = "sessions"
-	// pageIDs is the number of ids in a stored page.
-	pageIDs = 128
+	// journalTable is a ring of pages, each the number of its first view and then the views.
+	journalTable = "recent-views"
+	pageViews    = 128
+	// recentViews is how many views a shard takes between two spills of a lane.
+	recentViews = 1 << 17
+	// filteredViews is how many views, over all shards, have filters: two bytes each at most.
+	filteredViews = 1 << 26
 )
 
-// repeatWindow returns how many of its latest session ids each shard is sure to remember.
-func repeatWindow(shards int) uint64 {
-	const inAll, least = 1_000_000, 125_000
-	return uint64(max(inAll/shards, least)+pageIDs-1) / pageIDs * pageIDs
-}
-
-// repeats remembers a shard's latest session ids, as 64-bit hashes of user and id.
+// repeats remembers every named view of a shard, in bounded memory.
 //
-// Ids fill one generation of window ids, and the generation before is kept too, so none is ever
-// removed singly. They are stored in a ring of pages, each the number of its first id and then
-// its hashes, as little-endian uint64s.
+// A new view goes to a set in memory and to a journal, which costs one write for many. The
+// names are divided into lanes, and each lane in turn spills its set into buckets in the
+// archive; see lane. With no archive, nothing spills.
 type repeats struct {
-	window            uint64
-	count             uint64
-	current, previous hashSet
+	archive processors.Archive
+	// window is recentViews, and filtered the most buckets that a lane keeps a filter for.
+	window, filtered uint64
+	lanes            []lane
+	// count is the number of views ever added, and stored the count at the last flush.
+	count, stored uint64
 	// unsaved runs from the start of the page that was last stored unfinished.
-	unsaved []uint64
-	stored  uint64
-	// warmed is never read. See interest.Row.Warm.
-	warmed uint64
+	unsaved []seenView
+	format1 format1Sessions
+
+	// views is reusable room for admit.
+	views []seenView
 }
 
-// admit appends the events that are not repeats, and remembers their ids.
-func (r *repeats) admit(admitted []*schemas.Session, events []schemas.Session, store bool) []*schemas.Session {
-	var hashes [64]uint64
-	for some := range slices.Chunk(events, len(hashes)) {
-		for i := range some {
-			hashes[i] = hashOf(&some[i])
+func newRepeats(archive processors.Archive, shards int) *repeats {
+	r := &repeats{archive: archive, window: recentViews, lanes: make([]lane, laneCount)}
+	r.filtered = filteredViews / bucketViews / laneCount / uint64(shards)
+	return r
+}
+
+// novelty is what a view turns out to be.
+type novelty uint8
+
+const (
+	firstSeen novelty = iota
+	repeated
+	// contradicted is a repeat that differs from the first view of its name.
+	contradicted
+)
+
+// admit appends each event's novelty, and remembers the new ones.
+func (r *repeats) admit(novelties []novelty, events []schemas.Session) ([]novelty, error) {
+	r.views = r.views[:0]
+	for i := range events {
+		r.views = append(r.views, seenViewOf(&events[i]))
+	}
+	spilled, err := r.findSpilled(r.views)
+	if err != nil {
+		return nil, err
+	}
+	for i, view := range r.views {
+		novelty := firstSeen
+		if view.name != 0 && r.format1.has(&events[i]) {
+			novelty = repeated
+		} else if view.name != 0 {
+			novelty = r.add(view, &spilled)
 		}
-		r.warmed = r.current.warm(hashes[:len(some)]) + r.previous.warm(hashes[:len(some)])
-		for i := range some {
-			if hashes[i] == 0 || r.add(hashes[i], store) {
-				admitted = append(admitted, &some[i])
-			}
-		}
+		novelties = append(novelties, novelty)
 	}
-	return admitted
+	return novelties, nil
 }
 
-// hashOf returns zero for an event that is never a repeat.
-func hashOf(event *schemas.Session) uint64 {
-	if event.ID == "" || event.Erase {
-		return 0
+func (r *repeats) add(view seenView, spilled *viewSet) novelty {
+	recent := &r.lanes[laneOf(view.name)].recent
+	first, found := recent.find(view.name)
+	if !found {
+		first, found = spilled.find(view.name)
 	}
-	return max(xxhash.Sum64String(event.ID)^bits.RotateLeft64(xxhash.Sum64String(event.User), 31), 1)
+	switch {
+	case found && first == view:
+		return repeated
+	case found:
+		return contradicted
+	}
+	recent.add(view)
+	if r.count++; r.archive != nil {
+		r.unsaved = append(r.unsaved, view)
+	}
+	return firstSeen
 }
 
-func (r *repeats) add(hash uint64, store bool) (isNew bool) {
-	if r.previous.has(hash) || !r.current.add(hash) {
-		return false
-	}
-	if store {
-		r.unsaved = append(r.unsaved, hash)
-	}
-	if r.count++; r.count%r.window == 0 {
-		r.current, r.previous = r.previous, r.current
-		r.current.clear()
-	}
-	return true
-}
-
-func (r *repeats) flush(out *processors.Effects) {
+func (r *repeats) flush(out *processors.Effects) error {
 	if r.stored == r.count {
-		return
+		return nil
 	}
-	// Pages that the ring has already overwritten are left out, so that no key comes twice.
-	ringPages, lastPage := 2*r.window/pageIDs, (r.count-1)/pageIDs
-	for start := 0; start < len(r.unsaved); start += pageIDs {
-		first := r.count - uint64(len(r.unsaved)-start)
-		if first/pageIDs+ringPages <= lastPage {
-			continue
-		}
-		buf := binary.LittleEndian.AppendUint64(out.Bytes, first)
-		for _, hash := range r.unsaved[start:min(start+pageIDs, len(r.unsaved))] {
-			buf = binary.LittleEndian.AppendUint64(buf, hash)
-		}
-		key := strconv.FormatUint(first/pageIDs%ringPages, 10)
-		out.Entries = append(out.Entries, schemas.Entry{Table: repeatsTable, Key: key, Value: out.Keep(buf)})
-	}
-	r.unsaved = append(r.unsaved[:0], r.unsaved[len(r.unsaved)-int(r.count%pageIDs):]...)
+	r.flushJournal(out)
+	r.format1.expire(r.count, out)
+	err := r.spillDue(out)
 	r.stored = r.count
+	return err
 }
 
-func (r *repeats) load(archive processors.Archive) error {
-	pages := map[uint64][]uint64{}
-	err := processors.ScanAll(archive, repeatsTable, func(key string, value []byte) error {
-		words := make([]uint64, len(value)/8)
-		_, err := binary.Decode(value, binary.LittleEndian, words)
-		if err != nil || len(value)%8 != 0 || len(words) < 2 || len(words) > 1+pageIDs || words[0]%pageIDs != 0 || words[0] > math.MaxInt64 {
-			return fmt.Errorf("entry %q of table %s is damaged", key, repeatsTable)
+// flushJournal keeps a window of views, since every lane has spilled those before.
+func (r *repeats) flushJournal(out *processors.Effects) {
+	ringPages, lastPage := r.window/pageViews+1, (r.count-1)/pageViews
+	first := r.count - uint64(len(r.unsaved))
+	for page := range slices.Chunk(r.unsaved, pageViews) {
+		// Pages that the ring has already overwritten are left out, so that no key comes twice.
+		if first/pageViews+ringPages > lastPage {
+			buf := binary.LittleEndian.AppendUint64(out.Bytes, first)
+			for _, view := range page {
+				buf = view.appendTo(buf)
+			}
+			key := strconv.FormatUint(first/pageViews%ringPages, 10)
+			out.Entries = append(out.Entries, schemas.Entry{Table: journalTable, Key: key, Value: out.Keep(buf)})
 		}
-		pages[words[0]] = words[1:]
+		first += pageViews
+	}
+	r.unsaved = append(r.unsaved[:0], r.unsaved[len(r.unsaved)-int(r.count%pageViews):]...)
+}
+
+func (r *repeats) load() error {
+	var last []seenView
+	err := processors.ScanAll(r.archive, journalTable, func(key string, value []byte) error {
+		size := len(value) - 8
+		if size <= 0 || size%seenViewBytes != 0 || size > pageViews*seenViewBytes {
+			return damaged(journalTable, key)
+		}
+		first := binary.LittleEndian.Uint64(value)
+		if first%pageViews != 0 || first > math.MaxUint32*pageViews {
+			return damaged(journalTable, key)
+		}
+		var page []seenView
+		for data := range slices.Chunk(value[8:], seenViewBytes) {
+			view := decodeSeenView(data)
+			r.lanes[laneOf(view.name)].recent.add(view)
+			page = append(page, view)
+		}
+		if end := first + uint64(len(page)); end > r.count {
+			r.count, last = end, page
+		}
 		return nil
 	})
-	for first, hashes := range pages {
-		r.count = max(r.count, first+uint64(len(hashes)))
+	if err != nil {
+		return err
 	}
-	for first, hashes := range pages {
-		if age := r.count/r.window - first/r.window; age < 2 {
-			for _, hash := range hashes {
-				[]*hashSet{&r.current, &r.previous}[age].add(hash)
-			}
-		}
-	}
-	r.unsaved, r.stored = pages[r.count-r.count%pageIDs], r.count
-	return err
+	r.unsaved, r.stored = last[:r.count%pageViews], r.count
+	return r.format1.load(r.archive)
+}
+
+func damaged(table, key string) error {
+	return fmt.Errorf("entry %q of table %s is damaged", key, table)
 }

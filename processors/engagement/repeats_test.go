@@ -12,31 +12,81 @@ import (
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
-func TestRepeatsMatchANaiveTwinThroughRestarts(t *testing.T) {
-	const window = 2 * pageIDs
+// smallRepeats spills after a few views, and outgrows its filters.
+func smallRepeats(t require.TestingT, archive processors.Archive) *repeats {
+	r := newRepeats(archive, 1)
+	r.window, r.filtered = 2*laneCount, 1
+	require.NoError(t, r.load())
+	return r
+}
+
+func commit(t require.TestingT, r *repeats, archive *processortest.Archive, views []schemas.Session) []novelty {
+	novelties, err := r.admit(nil, views)
+	require.NoError(t, err)
+	var effects processors.Effects
+	require.NoError(t, r.flush(&effects))
+	keys := map[[2]string]bool{}
+	for _, entry := range effects.Entries {
+		keys[[2]string{entry.Table, entry.Key}] = true
+	}
+	require.Len(t, effects.Entries, len(keys), "a key comes twice")
+	archive.Apply(effects.Entries)
+	return novelties
+}
+
+func numbered(first, count int, played float64) (views []schemas.Session) {
+	for id := first; id < first+count; id++ {
+		views = append(views, schemas.Session{ID: strconv.Itoa(id / 2), Video: strconv.Itoa(id % 2), Played: schemas.Known(played)})
+	}
+	return views
+}
+
+func TestRepeatsMatchANaiveTwinThroughSpillsAndRestarts(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		fast, archive := &repeats{window: window}, &processortest.Archive{}
-		admitted, count := map[int]int{}, 0
-		for range rapid.IntRange(1, 10).Draw(t, "minibatches") {
-			first, size := rapid.IntRange(0, 1000).Draw(t, "first"), rapid.SampledFrom([]int{1, 50, pageIDs, window, 900}).Draw(t, "size")
-			for id := first; id < first+size; id++ {
-				at, seen := admitted[id]
-				want := !seen || at/window < count/window-1
-				if admits := len(fast.admit(nil, []schemas.Session{{ID: strconv.Itoa(id)}}, true)) == 1; admits != want {
-					t.Fatalf("id %d, admitted at %d, is new at %d: want %v", id, at, count, want)
+		archive := &processortest.Archive{}
+		fast, twin := smallRepeats(t, archive), map[[2]string]float64{}
+		for range rapid.IntRange(1, 12).Draw(t, "minibatches") {
+			size := rapid.SampledFrom([]int{1, 50, pageViews, 2 * laneCount, 900, 6000}).Draw(t, "size")
+			views := numbered(rapid.IntRange(0, 20_000).Draw(t, "first"), size, float64(rapid.IntRange(0, 1).Draw(t, "played")))
+			for i, got := range commit(t, fast, archive, views) {
+				name, want := [2]string{views[i].ID, views[i].Video}, contradicted
+				if played, seen := twin[name]; !seen {
+					twin[name], want = views[i].Played.Value, firstSeen
+				} else if played == views[i].Played.Value {
+					want = repeated
 				}
-				if want {
-					admitted[id], count = count, count+1
+				if got != want {
+					t.Fatalf("view %v has novelty %d, want %d", name, got, want)
 				}
 			}
-			var effects processors.Effects
-			fast.flush(&effects)
-			require.LessOrEqual(t, len(effects.Entries), 2*window/pageIDs)
-			archive.Apply(effects.Entries)
 			if rapid.Bool().Draw(t, "restart") {
-				fast = &repeats{window: window}
-				require.NoError(t, fast.load(archive))
+				fast = smallRepeats(t, archive)
 			}
 		}
 	})
+}
+
+func TestRepeatsKeepLittleInMemoryAndEachViewOnceInTheArchive(t *testing.T) {
+	const views, minibatch = 60_000, 500
+	archive := &processortest.Archive{}
+	r := smallRepeats(t, archive)
+	for first := 0; first < views; first += minibatch {
+		commit(t, r, archive, numbered(first, minibatch, 1))
+		if first%7000 == 0 {
+			r = smallRepeats(t, archive)
+		}
+	}
+	resident, spilled := 0, 0
+	for _, lane := range r.lanes {
+		resident += lane.recent.size + len(lane.filter)
+	}
+	for _, entry := range archive.Entries() {
+		if entry.Table == bucketsTable {
+			spilled += len(entry.Value) / seenViewBytes
+			require.Less(t, len(entry.Value), 3*bucketViews*seenViewBytes)
+		}
+	}
+	require.LessOrEqual(t, resident, int(r.window))
+	require.Equal(t, views, spilled+resident)
+	require.NotContains(t, commit(t, r, archive, numbered(0, views, 1)), firstSeen)
 }

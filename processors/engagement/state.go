@@ -2,6 +2,7 @@ package engagement
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,7 +28,7 @@ func (p *Processor) load(number int, archive processors.Archive, owned bool) err
 	if err := p.checkShard(number); err != nil {
 		return err
 	}
-	s := &shard{owned: owned, users: newUsers(archive, p.interest.Width()), repeats: repeats{window: repeatWindow(len(p.shards))}}
+	s := &shard{owned: owned, users: newUsers(archive, p.interest.Width()), repeats: newRepeats(archive, len(p.shards)), erasures: newErasures()}
 	var entries []schemas.Entry
 	if archive != nil {
 		var err error
@@ -70,7 +71,7 @@ func (p *Processor) read(s *shard, archive processors.Archive) (entries []schema
 	}
 	// Every commit stores the regression, so a shard without one has no users.
 	s.users.partial = len(entries) > 0
-	return entries, s.repeats.load(archive)
+	return entries, cmp.Or(s.repeats.load(), s.erasures.load(archive))
 }
 
 // Merge implements processors.Processor.
@@ -124,8 +125,7 @@ func (p *Processor) flush(number int, s *shard, out *processors.Effects) error {
 		table.Flush(number, out)
 	}
 	s.users.flush(out)
-	s.repeats.flush(out)
-	return nil
+	return cmp.Or(s.repeats.flush(out), s.erasures.flush(out))
 }
 
 func (p *Processor) checkModel(table, key string) error {

@@ -7,7 +7,8 @@ import "math"
 type Stats struct {
 	Model        Model   `json:"model"`
 	Views        uint64  `json:"views" doc:"The exact number of views that the regression has learned."`
-	Repeats      uint64  `json:"repeats" doc:"The exact number of views ignored for a repeated session id."`
+	Repeats      uint64  `json:"repeats" doc:"The exact number of views ignored as repeats of an earlier one."`
+	Erased       uint64  `json:"erased" doc:"The exact number of views ignored because their user had been erased since."`
 	Videos       int     `json:"videos"`
 	RMSE         float64 `json:"rmse" doc:"The recent error of predicted."`
 	BaselineRMSE float64 `json:"baseline_rmse" doc:"The recent error of a running mean."`
@@ -35,7 +36,7 @@ func (p *Processor) Stats() Stats {
 	total, videos := p.regression.total(), p.interest.Videos.Known()
 	p.mu.RUnlock()
 	stats := Stats{
-		Model: p.config.Model, Views: total.Views, Repeats: total.Repeats, Videos: videos,
+		Model: p.config.Model, Views: total.Views, Repeats: total.Repeats, Erased: total.erased, Videos: videos,
 		RMSE:         math.Sqrt(total.mean(sumSquaredError)),
 		BaselineRMSE: math.Sqrt(total.mean(sumSquaredBaselineError)),
 		Coverage:     total.mean(sumCovered),

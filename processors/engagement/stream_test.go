@@ -20,6 +20,7 @@ func TestMinibatchesRestartsAndEvictionChangeNothing(t *testing.T) {
 		views := audience(1, 6000)
 		views[3000] = schemas.Session{User: views[2999].User, Erase: true}
 		views[3001].User, views[4000] = views[2999].User, views[10]
+		views = inOrder(views...)
 		want := newFile(t, model).score(views...)
 
 		c := newCluster(t, engagement.Config{Shards: 1, Model: model, ResidentUsers: 20}, 1)
@@ -137,14 +138,16 @@ func TestEraseLeavesNoTraceOfTheUser(t *testing.T) {
 	}
 }
 
-// countingArchive counts reads of single entries.
+// countingArchive counts reads of users.
 type countingArchive struct {
 	processortest.Archive
 	gets int
 }
 
 func (a *countingArchive) Get(table string, keys []string) ([][]byte, error) {
-	a.gets++
+	if table == "users" {
+		a.gets++
+	}
 	return a.Archive.Get(table, keys)
 }
 

@@ -45,6 +45,8 @@ const (
 type tally struct {
 	counts
 	sums []float64
+	// erased counts the views that came to the shard after their user's erasure.
+	erased uint64
 }
 
 type counts struct {
@@ -147,7 +149,7 @@ func (t *tally) moment(i, j int) float64 { return t.sums[sumMoments+triangle(i+1
 // mean divides one of the sums by the views behind it.
 func (t *tally) mean(sum int) float64 { return ratioOrZero(t.sums[sum], t.sums[sumViews]) }
 
-// appendTo encodes the counts, the fit and the sums as little-endian uint64s and float64s.
+// appendTo encodes the counts, the fit, the sums and any erased views as little-endian uint64s and float64s.
 func (t *tally) appendTo(buf []byte, fit *fit) ([]byte, error) {
 	var err error
 	for _, part := range []any{&t.counts, fit, t.sums} {
@@ -155,11 +157,19 @@ func (t *tally) appendTo(buf []byte, fit *fit) ([]byte, error) {
 			break
 		}
 	}
+	if t.erased > 0 {
+		buf = binary.LittleEndian.AppendUint64(buf, t.erased)
+	}
 	return buf, err
 }
 
 func (t *tally) decode(data []byte, fit *fit) error {
-	if want := binary.Size(&t.counts) + binary.Size(fit) + 8*len(t.sums); len(data) != want {
+	switch want := binary.Size(&t.counts) + binary.Size(fit) + 8*len(t.sums); len(data) {
+	case want:
+		t.erased = 0
+	case want + 8:
+		t.erased = binary.LittleEndian.Uint64(data[want:])
+	default:
 		return fmt.Errorf("it is %d bytes long, not %d", len(data), want)
 	}
 	for _, part := range []any{&t.counts, fit, t.sums} {

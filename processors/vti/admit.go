@@ -25,7 +25,7 @@ func (s *step) admit() {
 	events, rejected := s.batch.Events, len(s.out.Rejected)
 	for i := range events {
 		if event := &events[i]; !isAnswer(event) {
-			s.reject(i, s.admitOrder(event))
+			s.reject(i, s.admitOrder(i, event))
 		}
 	}
 	s.updateProjects()
@@ -77,8 +77,7 @@ func (s *step) updateProjects() {
 func (s *step) admitAnswer(t *part, event *schemas.Label) (rejection error) {
 	s.arrivals = append(s.arrivals, arrival{})
 	answer := &s.arrivals[len(s.arrivals)-1]
-	answer.Stamp, answer.Timed = event.Stamp, event.HasTime
-	answer.ID, answer.Group = ledger.Hash(event.ID), uint32(ledger.Hash(event.Group))
+	answer.Origin, answer.Group = ledger.OriginOf(event), uint32(ledger.Hash(event.Group))
 	switch {
 	case event.Kind == schemas.KindRetract:
 		answer.Form, answer.Group = ledger.Retraction, 0

@@ -110,8 +110,7 @@ func (s *step) planPasses(t *part, budget int) int {
 }
 
 func (s *step) reviewAt(t *part, position int) {
-	v := s.visitAt(t, position)
-	v.thorough, v.reviewed = true, true
+	s.visitAt(t, position).thorough = true
 }
 
 func (s *step) planReview(t *part, budget int) (used int) {

@@ -99,7 +99,7 @@ func (e *editor) revise(s *step, v *visit) error {
 		e.refit(v.partial)
 	}
 	if !s.readsFile() {
-		changed = e.publish(v) || changed
+		changed = e.publish() || changed
 		e.part.tasks.Marks(v.position).Ranks = ranksOf(&e.task.Result)
 	}
 	if changed || e.adopted || e.task.Empty() {

@@ -257,22 +257,23 @@ func TestMultiLabelAnswersAreAQuestionForEachClass(t *testing.T) {
 	require.InDelta(t, 97*5, detail.Confusion[0][0]+detail.Confusion[0][1]+detail.Confusion[1][0]+detail.Confusion[1][1], 0.01)
 }
 
-func TestRepublishDeletesResultsThatLostStateHad(t *testing.T) {
-	s := newStream(t, 1, 1, 100)
-	s.say(`{"task":"banned","worker":"a","label":"cat"}`, `{"task":"erased","worker":"b","label":"cat"}`, `{"task":"t","worker":"c","label":"cat"}`)
-	lost := s
-	require.Len(t, lost.tasks, 3)
-
-	s = newStream(t, 1, 1, 100)
-	s.tasks, s.workers = lost.tasks, lost.workers
-	replayed := s.decode(`{"task":"t","worker":"c","label":"cat"}`, `{"kind":"retract","task":"t","worker":"c"}`,
-		`{"kind":"ban","worker":"a"}`, `{"kind":"erase","worker":"b","time":"2027-01-02"}`,
-		`{"task":"banned","worker":"a","label":"cat"}`, `{"task":"erased","worker":"b","label":"cat","time":"2027-01-01"}`)
-	s.Step(processors.Minibatch[schemas.Label]{Events: replayed})
-	s.Step(processors.Minibatch[schemas.Label]{Republish: true})
-	s.say()
-	require.Empty(t, s.tasks)
-	require.Len(t, s.workers, 1) // the banned one
+func TestLacksNamesTheResultsThatOnlyLostStateHad(t *testing.T) {
+	s := newStream(t, 1, 1, 1)
+	s.say(answer("kept", "a", "cat"), answer("evicted", "a", "cat"), answer("banned", "b", "cat"), answer("erased", "c", "cat"),
+		`{"kind":"ban","worker":"b"}`, `{"kind":"erase","worker":"c"}`)
+	keys := func(topic schemas.Topic, project string, ids ...string) (keys []processors.ResultKey) {
+		for _, id := range ids {
+			keys = append(keys, processors.ResultKey{Topic: topic, Project: project, ID: id})
+		}
+		return keys
+	}
+	const tasks, workers = schemas.TopicTaskResults, schemas.TopicWorkerResults
+	held := slices.Concat(keys(tasks, project, "kept", "evicted"), keys(workers, project, "a", "b"))
+	lost := slices.Concat(keys(tasks, project, "banned", "erased", "unknown"), keys(workers, project, "c", "unknown"),
+		keys(tasks, "unknown", "kept"), keys(workers, "unknown", "a"))
+	lacking, err := s.Instances[0].Lacks(0, slices.Concat(held, lost))
+	require.NoError(t, err)
+	require.Equal(t, lost, lacking)
 }
 
 func TestRepublishSurvivesARestart(t *testing.T) {

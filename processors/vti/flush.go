@@ -53,7 +53,8 @@ func (s *step) flushWorkers(t *part) {
 
 func (s *step) flushResults() {
 	for key := range s.withdrawn {
-		s.out.Entries = append(s.out.Entries, s.entry(tableWithdrawals, hashKey(key), s.withdrawals[key].AppendTo))
+		withdrawal := s.withdrawals[key]
+		s.out.Entries = append(s.out.Entries, s.entry(tableWithdrawals, hashKey(key), withdrawal.AppendTo))
 	}
 	if !s.processor.complete() {
 		return

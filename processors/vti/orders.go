@@ -3,7 +3,6 @@ package vti
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 
 	"github.com/crowdstream/crowdstream/processors/vti/internal/ledger"
 	"github.com/crowdstream/crowdstream/schemas"
@@ -16,17 +15,22 @@ import (
 // maxKnownClasses bounds the classes that one settings event after another can bring.
 const maxKnownClasses = 4 * schemas.MaxClasses
 
-func (s *step) admitOrder(event *schemas.Label) error {
+func (s *step) admitOrder(index int, event *schemas.Label) error {
 	if event.Kind == schemas.KindRetract {
 		s.retractByID(event)
 		return nil
 	}
 	t := s.partFor(event.Project)
-	t.changes.events++
 	if event.Kind == schemas.KindSettings {
+		t.changes.events++
 		return t.declare(event)
 	}
-	t.mark(event)
+	if t.mark(event) {
+		t.changes.events++
+		if event.Kind == schemas.KindErase {
+			s.out.Erased = append(s.out.Erased, index)
+		}
+	}
 	return nil
 }
 
@@ -77,35 +81,34 @@ func (h *holdings) markerAt(hash uint64) *ledger.Marker {
 	return h.markers[hash]
 }
 
-// mark records a ban, an unban or an erasure.
-func (t *part) mark(event *schemas.Label) {
+// mark records a ban, an unban or an erasure, and reports whether it is news.
+func (t *part) mark(event *schemas.Label) bool {
 	hash := t.saltedHash(event.Worker)
 	marker := t.markerAt(hash)
+	if !marker.Add(event.Kind, ledger.OriginOf(event)) {
+		return false
+	}
 	if t.changes.markers == nil {
 		t.changes.markers = map[uint64]bool{}
 	}
 	t.changes.markers[hash] = true
-	marker.Add(event.Kind, ledger.OriginOf(event))
 	if w := t.project.workers[event.Worker]; w != nil {
 		t.project.rejudge(w)
 		if slot, ok := w.slotOn(t.shard); ok {
 			t.workers[slot].marker, t.review.owed = marker, true
 		}
 	}
+	return true
 }
-
-// forever withdraws an id's answers whatever their stamps.
-const forever = ledger.Withdrawal(math.MaxInt64)
 
 // retractByID withdraws the answers with the event's id in its project, and in the projects
 // of that job's questions. An event with a time spares later answers. One without has only
 // the broker's clock, which cannot be compared with the answers' own, so it spares none.
 func (s *step) retractByID(event *schemas.Label) {
-	until := forever
-	if event.HasTime {
-		until = ledger.Withdrawal(event.Stamp.Micros)
-	}
-	if !s.withdraw(withdrawalKey(ledger.Hash(event.ID), ledger.Hash(event.Project), ledger.Hash(event.Task)), until) {
+	key := withdrawalKey(ledger.Hash(event.ID), ledger.Hash(event.Project), ledger.Hash(event.Task))
+	retraction := ledger.OriginOf(event)
+	retraction.ID = 0 // it is in the key
+	if !s.withdraw(key, retraction) {
 		return
 	}
 	for _, t := range s.parts {
@@ -124,14 +127,24 @@ func (s *step) retractByID(event *schemas.Label) {
 // withdrawalKey takes the hashes of an id, of a project or worker, and of a task or none.
 func withdrawalKey(id, scope, task uint64) uint64 { return ledger.Mix(ledger.Mix(id, scope), task) }
 
-// withdraw reports whether the withdrawal is news.
-func (s *step) withdraw(key uint64, until ledger.Withdrawal) bool {
-	if known, ok := s.withdrawals[key]; ok && known >= until {
+// withdraw records a retraction, which reaches every stamp unless it has a time. It reports
+// whether that is news.
+func (s *step) withdraw(key uint64, retraction ledger.Origin) bool {
+	withdrawal, known := s.withdrawals[key]
+	if !known {
+		withdrawal.Until = ledger.Never
+	}
+	switch {
+	case withdrawal.Until == ledger.Forever:
+		return false
+	case !retraction.Timed:
+		withdrawal = ledger.Withdrawal{Until: ledger.Forever}
+	case !withdrawal.Timed.Add(ledger.Claim{Origin: retraction}):
 		return false
 	}
 	if s.withdrawn == nil {
 		s.withdrawn = map[uint64]bool{}
 	}
-	s.withdrawals[key], s.withdrawn[key] = until, true
+	s.withdrawals[key], s.withdrawn[key] = withdrawal, true
 	return true
 }

@@ -116,10 +116,10 @@ func sameLabel(a, b *ledger.Result) bool {
 }
 
 // publish puts out the task's result if it has changed, and reports whether the record has.
-func (e *editor) publish(v *visit) bool {
+func (e *editor) publish() bool {
 	e.conclude()
 	t, out, before, now := e.part, e.step.out, &e.task.Result, &e.result
-	if !e.resultMoved() && !e.owesTombstone(v) {
+	if !e.resultMoved() {
 		retargeted := before.Target != now.Target
 		before.Target = now.Target
 		return retargeted
@@ -135,12 +135,6 @@ func (e *editor) publish(v *visit) bool {
 	}
 	*before, *now = *now, *before
 	return true
-}
-
-// owesTombstone is for a task with no result, which may have had one in state that was lost.
-// A review after a rebuild finds such a task, unless its record is gone by then.
-func (e *editor) owesTombstone(v *visit) bool {
-	return e.result.Status == ledger.NoResult && (e.task.Empty() || (v.reviewed && e.part.progress.RepublishBelow > 0))
 }
 
 func (e *editor) resultMoved() bool {

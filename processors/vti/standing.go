@@ -95,6 +95,8 @@ func (e *editor) dropRepeats(own []ledger.Answer) []ledger.Answer {
 		switch {
 		case same >= 0 && !kept[same].YieldsTo(answer.Origin):
 			continue
+		case same < 0 && len(kept) == ledger.MaxHistory && answer.Standing == ledger.Void && e.forgotten(&answer):
+			continue
 		case same < 0 && len(kept) == ledger.MaxHistory:
 			same = 0
 			for i := range kept {
@@ -102,6 +104,7 @@ func (e *editor) dropRepeats(own []ledger.Answer) []ledger.Answer {
 					same = i
 				}
 			}
+			e.forget(&kept[same])
 		}
 		if same >= 0 {
 			e.setStanding(&kept[same], ledger.Void)
@@ -120,10 +123,7 @@ func (e *editor) dropErased(own []ledger.Answer) []ledger.Answer {
 			kept = append(kept, *a)
 			continue
 		}
-		// A repeat of this answer would come with a new stamp, after the erasure's.
-		if a.ID != 0 && !a.Timed {
-			e.step.withdraw(e.erasureKey(a), forever)
-		}
+		e.forget(a)
 		e.setStanding(a, ledger.Void)
 	}
 	return kept
@@ -141,13 +141,29 @@ func (e *editor) erased(a *ledger.Answer) bool {
 	if marker == nil || len(marker.Erasures) == 0 {
 		return false
 	}
-	return marker.Erases(a.Origin) || (a.ID != 0 && !a.Timed && e.part.shard.withdrawals[e.erasureKey(a)] == forever)
+	return marker.Erases(a.Origin) || e.forgotten(a)
 }
 
-// erasureKey is a salted hash by which to know a repeat of an erased answer.
-func (e *editor) erasureKey(a *ledger.Answer) uint64 {
+// forget is for an answer that is about to be dropped. If its repeat would come with a later
+// stamp, and so pass for news, a hash stays to know that by.
+func (e *editor) forget(a *ledger.Answer) {
+	if a.RepeatsLater() {
+		e.step.withdraw(e.forgottenKey(a), ledger.Origin{})
+	}
+}
+
+func (e *editor) forgotten(a *ledger.Answer) bool {
+	withdrawals := e.part.shard.withdrawals
+	return (a.ID != 0 || a.Timed) && len(withdrawals) > 0 && withdrawals[e.forgottenKey(a)].Until == ledger.Forever
+}
+
+func (e *editor) forgottenKey(a *ledger.Answer) uint64 {
+	worker := ""
+	if a.Worker != ledger.GoldSlot {
+		worker = e.part.workers[a.Worker].worker.name
+	}
 	said := ledger.Fingerprint(e.hash+uint64(a.Form), e.task.Named(a), e.part.catalog.Spellings)
-	return withdrawalKey(a.ID, e.part.saltedHash(e.part.workers[a.Worker].worker.name), said)
+	return withdrawalKey(a.ID+uint64(a.OwnMicros()), e.part.saltedHash(worker), said)
 }
 
 // latest returns the index of the worker's answer that stands, or -1, and what it counts for.
@@ -181,7 +197,7 @@ func (e *editor) eligible(a *ledger.Answer) bool {
 	if withdrawals := e.part.shard.withdrawals; a.ID != 0 && len(withdrawals) > 0 && a.Form != ledger.Retraction {
 		for _, scope := range j.scopes {
 			for _, task := range [...]uint64{0, e.hash} {
-				if until, ok := withdrawals[withdrawalKey(a.ID, scope, task)]; ok && a.Stamp.Micros <= int64(until) {
+				if withdrawal, ok := withdrawals[withdrawalKey(a.ID, scope, task)]; ok && withdrawal.Reaches(a.Origin) {
 					return false
 				}
 			}

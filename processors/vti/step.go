@@ -34,8 +34,6 @@ type visit struct {
 	position int
 	// first and last link the task's arrivals. They count from 1, so that 0 is none.
 	first, last int32
-	// reviewed is true if a review has reached the task.
-	reviewed bool
 	// thorough asks for a large task to be inferred in full.
 	thorough bool
 	// partial marks a sweep that only lets recent tasks catch up. What it moves calls for no other.

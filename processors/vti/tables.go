@@ -2,9 +2,7 @@ package vti
 
 import (
 	"fmt"
-	"net/url"
 	"strconv"
-	"strings"
 	"unsafe"
 
 	"github.com/crowdstream/crowdstream/processors"
@@ -39,8 +37,8 @@ var sharedTables = []string{tableTotals, tableWorkers, tableVerdicts, tableCatal
 func keyPrefix(project string) string { return string(schemas.AppendKey(nil, project, "")) }
 
 func splitKey(key string) (project, rest string, err error) {
-	escaped, rest, found := strings.Cut(key, "/")
-	if project, err = url.PathUnescape(escaped); err != nil || !found {
+	project, rest, valid := schemas.SplitKey(key)
+	if !valid {
 		return "", "", ledger.ErrCorrupt
 	}
 	return project, rest, nil

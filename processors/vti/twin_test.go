@@ -42,7 +42,7 @@ func (w twin) last(matches func(e schemas.Label) bool) (schemas.Label, bool) {
 
 func (w twin) erased(e schemas.Label) bool {
 	erasure, ok := w.last(func(o schemas.Label) bool { return o.Kind == schemas.KindErase && o.Worker == e.Worker })
-	return ok && (e.Stamp.Compare(erasure.Stamp) < 0 || (e.HasTime && e.Stamp.Micros == erasure.Stamp.Micros))
+	return ok && (e.Stamp.Compare(erasure.Stamp) < 0 || (e.Dated() && e.Stamp.Micros == erasure.Stamp.Micros))
 }
 
 func named(e schemas.Label) (keys []string) {
@@ -110,7 +110,9 @@ func drawEvent(t *rapid.T) string {
 		{kind + `settings"`, `"settings":` + pick("settings", `{}`, `{"classes":["b","a"]}`, `{"classes":["a","c"],"ordered":true}`)},
 	}).Draw(t, "fields")
 	if rapid.IntRange(0, 2).Draw(t, "timed") == 0 {
-		fields = append(slices.Clone(fields), fmt.Sprintf(`"time":"2027-01-15T08:00:00.0%d05Z"`, rapid.IntRange(0, 4).Draw(t, "time")))
+		// The events arrive within these 45 ms of 2027, so even then some are ahead of their arrival.
+		year := pick("year", "2027", "2027", "2072")
+		fields = append(slices.Clone(fields), fmt.Sprintf(`"time":"%s-01-15T08:00:00.0%d05Z"`, year, rapid.IntRange(0, 4).Draw(t, "time")))
 	}
 	return "{" + strings.Join(fields, ",") + "}"
 }

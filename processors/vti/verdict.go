@@ -94,9 +94,7 @@ func (t *part) publishWorkers(limit int, version uint64, out *processors.Effects
 			continue
 		}
 		result := j.judge(w, &j.processor.editor.sum)
-		// A worker with no result has no version, and may have had a result in state that was lost.
-		gone := result.Labels == 0 && j.processor.editor.sum.Stored == 0
-		if !workerMoved(&w.result, &result) && !gone && w.result.Version >= t.progress.RepublishBelow {
+		if !workerMoved(&w.result, &result) && (result.Labels == 0 || w.result.Version >= t.progress.RepublishBelow) {
 			continue
 		}
 		entry := schemas.Entry{Table: tableVerdicts, Key: keepText(out, append(append(out.Bytes, j.prefix...), w.name...))}

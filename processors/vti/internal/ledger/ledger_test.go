@@ -122,7 +122,7 @@ func samples() map[string][]byte {
 		"catalog":    (&Catalog{[]Spelling{{Name: "Cat"}}, register}).AppendTo(nil),
 		"marker":     (&Marker{register, register}).AppendTo(nil),
 		"progress":   (&Progress{Salt: 1, Rules: 2, Sweeping: true, Moved: 3}).AppendTo(nil),
-		"withdrawal": Withdrawal(math.MaxInt64).AppendTo(nil), "shortlist": Shortlist{"a", "b"}.AppendTo(nil),
+		"withdrawal": (&Withdrawal{Until: Never, Timed: Register{{Origin: Origin{Ahead: math.MaxInt32, Timed: true}}}}).AppendTo(nil), "shortlist": Shortlist{"a", "b"}.AppendTo(nil),
 	}
 }
 

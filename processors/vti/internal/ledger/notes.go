@@ -52,20 +52,18 @@ type Marker struct {
 	Bans, Erasures Register
 }
 
-// Add records a ban, an unban or an erasure.
-func (m *Marker) Add(kind schemas.Kind, origin Origin) {
+// Add records a ban, an unban or an erasure, and reports whether it is news.
+func (m *Marker) Add(kind schemas.Kind, origin Origin) bool {
 	if kind == schemas.KindErase {
-		m.Erasures.Add(Claim{Origin: origin})
-	} else {
-		m.Bans.Add(Claim{origin, kind.String()})
+		return m.Erasures.Add(Claim{Origin: origin})
 	}
+	return m.Bans.Add(Claim{origin, kind.String()})
 }
 
-// Erases reports whether an event is erased. One timed at the very instant of the erasure is,
-// whichever came first, since its repeat could not be told from news.
+// Erases reports whether an event is erased.
 func (m *Marker) Erases(event Origin) bool {
 	erasure, ok := m.Erasures.Winner()
-	return ok && (event.Stamp.Compare(erasure.Stamp) <= 0 || (event.Timed && event.Stamp.Micros == erasure.Stamp.Micros))
+	return ok && erasure.Stamp.Erases(event.Stamp, event.Timed && event.Ahead == 0)
 }
 
 // Banned reports whether the worker is banned now. An erasure lifts earlier bans. A nil marker is not.
@@ -84,19 +82,6 @@ func (m *Marker) AppendTo(buf []byte) []byte { return m.Erasures.appendTo(m.Bans
 func (m *Marker) Decode(data []byte) error {
 	r := reader{data: data}
 	m.Bans, m.Erasures = r.register(), r.register()
-	return r.end()
-}
-
-// Withdrawal is the time up to which the answers with some id are retracted, in microseconds.
-type Withdrawal int64
-
-// AppendTo appends the entry's value.
-func (w Withdrawal) AppendTo(buf []byte) []byte { return appendInt(buf, w) }
-
-// Decode undoes AppendTo.
-func (w *Withdrawal) Decode(data []byte) error {
-	r := reader{data: data}
-	*w = Withdrawal(r.int())
 	return r.end()
 }
 

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"math"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -17,13 +18,39 @@ type Origin struct {
 	Stamp schemas.Stamp
 	// ID is a hash of the event's id, or zero.
 	ID uint64
+	// Ahead is how far the event's own time is past its stamp, in microseconds.
+	Ahead int64
 	// Timed is true if the event carried its own time.
 	Timed bool
 }
 
 // OriginOf returns the event's origin.
 func OriginOf(event *schemas.Label) Origin {
-	return Origin{Stamp: event.Stamp, ID: Hash(event.ID), Timed: event.HasTime}
+	return Origin{Stamp: event.Stamp, ID: Hash(event.ID), Ahead: max(event.Lead, 0), Timed: event.HasTime}
+}
+
+// OwnMicros returns the time that the event stated, or zero.
+func (o Origin) OwnMicros() int64 {
+	if !o.Timed {
+		return 0
+	}
+	return o.Stamp.Micros + o.Ahead
+}
+
+// RepeatsLater reports whether a repeat of the event would come with a later stamp.
+func (o Origin) RepeatsLater() bool { return o.Ahead > 0 || (o.ID != 0 && !o.Timed) }
+
+// LimitTo gives the origin a stamp no later than micros, and reports whether that changed it.
+func (o *Origin) LimitTo(micros int64) bool {
+	excess := o.Stamp.Micros - micros
+	if excess <= 0 {
+		return false
+	}
+	o.Stamp.Micros = micros
+	if o.Timed {
+		o.Ahead += excess
+	}
+	return true
 }
 
 // Hash stands for an id or a group. It is zero only for empty text.
@@ -35,17 +62,15 @@ func Hash(text string) uint64 {
 }
 
 // Matches reports whether two events that say the same thing can share one origin.
-func (o Origin) Matches(other Origin) bool { return o.ID == other.ID && o.Timed == other.Timed }
+func (o Origin) Matches(other Origin) bool {
+	return o.ID == other.ID && o.Timed == other.Timed && o.OwnMicros() == other.OwnMicros()
+}
 
 // YieldsTo reports whether a matching origin takes this one's place. A repeat keeps the
 // earliest stamp, so it changes nothing; saying the same thing anew takes the latest.
 // The outcome is the same in any order of arrival.
 func (o Origin) YieldsTo(other Origin) bool {
-	repeat := o.ID != 0
-	if o.Timed {
-		repeat = o.Stamp.Micros == other.Stamp.Micros
-	}
-	if repeat {
+	if o.ID != 0 || o.Timed {
 		return other.Stamp.Compare(o.Stamp) < 0
 	}
 	return other.Stamp.Compare(o.Stamp) >= 0
@@ -61,16 +86,32 @@ type Claim struct {
 // It lists the claims from oldest to newest.
 type Register []Claim
 
-// Add records a claim.
-func (g *Register) Add(claim Claim) {
+// Add records a claim, and reports whether that changed the register.
+func (g *Register) Add(claim Claim) bool {
 	same := slices.IndexFunc(*g, func(c Claim) bool { return c.Value == claim.Value && c.Matches(claim.Origin) })
-	if same < 0 {
-		*g = append(*g, claim)
-	} else if (*g)[same].YieldsTo(claim.Origin) {
-		*g = append(slices.Delete(*g, same, same+1), claim)
+	if same >= 0 {
+		if held := (*g)[same]; held == claim || !held.YieldsTo(claim.Origin) {
+			return false
+		}
+		*g = slices.Delete(*g, same, same+1)
 	}
-	slices.SortStableFunc(*g, func(a, b Claim) int { return a.Stamp.Compare(b.Stamp) })
+	*g = append(*g, claim)
+	g.sort()
 	*g = (*g)[max(0, len(*g)-MaxHistory):]
+	return true
+}
+
+func (g Register) sort() {
+	slices.SortStableFunc(g, func(a, b Claim) int { return a.Stamp.Compare(b.Stamp) })
+}
+
+// LimitTo is Origin.LimitTo for every claim.
+func (g Register) LimitTo(micros int64) (changed bool) {
+	for i := range g {
+		changed = g[i].LimitTo(micros) || changed
+	}
+	g.sort()
+	return changed
 }
 
 // Winner returns the claim with the greatest stamp, if there is one.
@@ -84,7 +125,9 @@ func (g Register) Winner() (Claim, bool) {
 func (g Register) appendTo(buf []byte) []byte {
 	buf = appendUint(buf, len(g))
 	for _, claim := range g {
-		buf = appendUint(appendUint(appendStamp(buf, claim.Stamp), claim.ID), flag(claim.Timed, 1))
+		buf = appendUint(appendStamp(buf, claim.Stamp), claim.ID)
+		// Zero for an event with no time, and otherwise one more than Ahead.
+		buf = appendUint(buf, uint64(claim.Ahead)+flag(claim.Timed, 1))
 		buf = appendText(buf, claim.Value)
 	}
 	return buf
@@ -92,7 +135,10 @@ func (g Register) appendTo(buf []byte) []byte {
 
 func (r *reader) register() (g Register) {
 	for range r.count() {
-		g = append(g, Claim{Origin{r.stamp(), r.uint(), r.bool()}, r.text()})
+		origin := Origin{Stamp: r.stamp(), ID: r.uint()}
+		timing := int64(r.below(math.MaxInt64))
+		origin.Timed, origin.Ahead = timing > 0, max(timing-1, 0)
+		g = append(g, Claim{origin, r.text()})
 	}
 	return g
 }

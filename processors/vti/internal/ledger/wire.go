@@ -4,7 +4,7 @@
 // A record remembers exactly what it added to the sums, in integers. Replacing or removing
 // it is therefore an exact subtraction, and the sums never drift.
 //
-// Encodings are format 1: varints in the order written, with text and lists after their length.
+// Encodings are varints in the order written, with text and lists after their length.
 package ledger
 
 import (
@@ -23,7 +23,7 @@ func Fixed[T int32 | int64](x float64) T { return T(x*Unit + math.Copysign(0.5, 
 // Real undoes Fixed.
 func Real[T int32 | int64](units T) float64 { return float64(units) / Unit }
 
-// ErrCorrupt reports stored bytes that no release of format 1 wrote.
+// ErrCorrupt reports stored bytes that no release wrote.
 var ErrCorrupt = errors.New("the stored entry is corrupt")
 
 // reader remembers its first fault and then reads zeros, so callers check once, at the end.

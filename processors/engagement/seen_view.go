@@ -1,0 +1,69 @@
+package engagement
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/crowdstream/crowdstream/schemas"
+)
+
+// seenView is all that is remembered of a view: hashes of its name and of what it said.
+type seenView struct {
+	// name is zero for a view that has none, and so is never a repeat.
+	name    uint64
+	content uint32
+}
+
+const seenViewBytes = 12
+
+func seenViewOf(event *schemas.Session) seenView {
+	id := cmp.Or(event.ID, event.SendID)
+	if id == "" || event.Erase {
+		return seenView{}
+	}
+	var room [192]byte
+	name := schemas.AppendFrame(schemas.AppendFrame(room[:0], id), event.User)
+	view := seenView{name: max(xxhash.Sum64(append(name, event.Video...)), 1)}
+
+	content := room[:0]
+	for _, measure := range [...]*schemas.Measure{&event.Length, &event.Played, &event.StartupDelay, &event.BufferCount, &event.BufferSeconds, &event.SeekCount} {
+		// Single precision, so that a change of unit on the way makes no difference.
+		value := float32(measure.Value)
+		if !measure.Known {
+			value = -1
+		}
+		content = binary.LittleEndian.AppendUint32(content, math.Float32bits(value))
+	}
+	content = binary.LittleEndian.AppendUint64(content, uint64(statedMicros(event)))
+	view.content = uint32(xxhash.Sum64(append(content, event.Context...)))
+	return view
+}
+
+// statedMicros returns the event's own time, or zero.
+func statedMicros(event *schemas.Session) int64 {
+	if !event.HasTime {
+		return 0
+	}
+	return event.OwnMicros()
+}
+
+func (v seenView) appendTo(buf []byte) []byte {
+	return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(buf, v.name), v.content)
+}
+
+func decodeSeenView(data []byte) seenView {
+	return seenView{name: binary.LittleEndian.Uint64(data), content: binary.LittleEndian.Uint32(data[8:])}
+}
+
+// findSeenView looks for a name in a stored list of views.
+func findSeenView(list []byte, name uint64) (view seenView, found bool) {
+	for ; len(list) > 0; list = list[seenViewBytes:] {
+		if view = decodeSeenView(list); view.name == name {
+			return view, true
+		}
+	}
+	return seenView{}, false
+}

@@ -1,0 +1,146 @@
+package vti_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/crowdstream/crowdstream/processors"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/ledger"
+	"github.com/crowdstream/crowdstream/schemas"
+)
+
+// The harness's events arrive from 2027-01-15T08:00:00Z on.
+var futureTimes = []string{`"2072-01-15T08:00:00Z"`, `"2027-01-15T10:00:00"`, `"2027-01-15T08:01:00Z"`, `20270115100000`}
+
+func at(time, event string) string { return strings.TrimSuffix(event, "}") + `,"time":` + time + "}" }
+
+const (
+	cat       = `{"task":"t","worker":"w","label":"cat","id":"1"}`
+	dog       = `{"task":"t","worker":"w","label":"dog"}`
+	ban       = `{"kind":"ban","worker":"w"}`
+	eraseThem = `{"kind":"erase","worker":"w"}`
+	onlyBirds = `{"kind":"settings","settings":{"classes":["duck","goose"]}}`
+)
+
+// overruled lists events that are dated in the future, what follows them, and the label then.
+var overruled = map[string]struct {
+	future string
+	then   []string
+	label  string
+}{
+	"a correction":        {cat, []string{dog}, "dog"},
+	"a retraction":        {cat, []string{`{"kind":"retract","task":"t","worker":"w"}`}, ""},
+	"a retraction by id":  {cat, []string{`{"kind":"retract","id":"1","time":"2027-01-15T08:00:00.0015Z"}`}, ""},
+	"an erasure":          {cat, []string{eraseThem}, ""},
+	"an unban":            {ban, []string{dog, `{"kind":"unban","worker":"w"}`}, "dog"},
+	"new settings":        {onlyBirds, []string{dog, `{"kind":"settings","settings":{}}`}, "dog"},
+	"a new answer":        {eraseThem, []string{dog}, "dog"},
+	"an answer of the id": {`{"kind":"retract","id":"1"}`, []string{cat}, "cat"},
+}
+
+func TestNoEventOutranksThoseThatArriveAfterIt(t *testing.T) {
+	for what, test := range overruled {
+		for _, time := range futureTimes {
+			s := newStream(t, 2, 1, 0)
+			s.say(append([]string{at(time, test.future)}, test.then...)...)
+			require.Equal(t, test.label, s.tasks["t"].Label, "%s after %s", what, time)
+
+			s.Restart()
+			s.say(at(time, test.future))
+			require.Equal(t, test.label, s.tasks["t"].Label, "%s after %s, and its repeat", what, time)
+
+			s.clock += 3 * 3600 * 1000
+			s.say(at(time, test.future))
+			require.Equal(t, test.label, s.tasks["t"].Label, "%s after %s, and its repeat three hours on", what, time)
+		}
+	}
+}
+
+func TestAnEditFromAFastClockKeepsItsOwnAnswer(t *testing.T) {
+	retraction := `{"kind":"retract","task":"t","id":"1","time":"2027-01-15T08:00:59.999999Z"}`
+	edited := at(`"2027-01-15T08:01:00Z"`, `{"task":"t","worker":"w","label":"dog","id":"1"}`)
+	for _, edit := range [][]string{{retraction, edited}, {edited, retraction}} {
+		s := newStream(t, 1, 1, 0)
+		s.say(append([]string{at(`"2027-01-15T08:00:30Z"`, `{"task":"t","worker":"v","label":"cat","id":"1"}`)}, edit...)...)
+		require.Equal(t, []string{"twfalse [dog]"}, countedBy(t, s.Instances[0]))
+	}
+}
+
+func TestAnErasureTakesATieInAnotherPartition(t *testing.T) {
+	for _, test := range []struct {
+		partition int32
+		offset    int64
+		counts    bool
+	}{{0, 9, false}, {1, 4, false}, {1, 6, true}, {2, 0, false}} {
+		s := newStream(t, 1, 1, 0)
+		events := s.decode(eraseThem, dog)
+		events[0].Stamp.Order = schemas.LogOrder(1, 5)
+		events[1].Stamp = schemas.Stamp{Micros: events[0].Stamp.Micros, Order: schemas.LogOrder(test.partition, test.offset)}
+		s.Send(events...)
+		require.Equal(t, test.counts, len(s.tasks) == 1, "%+v", test)
+	}
+}
+
+func TestARepeatIsKnownAfterItsHistoryHasOverflowed(t *testing.T) {
+	s := newStream(t, 1, 1, 0)
+	s.say(cat)
+	for id := range 2 * ledger.MaxHistory {
+		s.say(fmt.Sprintf(`{"task":"t","worker":"w","label":"dog","id":"later %d"}`, id))
+	}
+	s.say(cat)
+	require.Equal(t, "dog", s.tasks["t"].Label)
+}
+
+// sayAsFormat1 takes each event's own time for its stamp, and keeps only that of a retraction by id.
+func (s *stream) sayAsFormat1(lines ...string) {
+	for _, event := range s.decode(lines...) {
+		event.Stamp.Micros, event.Lead = event.OwnMicros(), 0
+		s.Send(event)
+	}
+	s.Settle()
+	for _, archive := range s.Archives {
+		for _, entry := range archive.Entries() {
+			var withdrawal ledger.Withdrawal
+			if entry.Table == "withdrawals" && withdrawal.Decode(entry.Value) == nil && len(withdrawal.Timed) > 0 {
+				entry.Value = (&ledger.Withdrawal{Until: withdrawal.Timed[0].Stamp.Micros}).AppendTo(nil)
+				archive.Apply([]schemas.Entry{entry})
+			}
+		}
+	}
+}
+
+func (s *stream) migrate() {
+	for _, archive := range s.Archives {
+		var changes processors.Effects
+		require.NoError(s.t, s.Instances[0].Migrate(archive, 1, 1_800_000_000_000_000+s.clock*1000, &changes))
+		archive.Apply(slices.Concat(changes.Entries, changes.Shared))
+	}
+	s.Restart()
+	s.say()
+}
+
+func TestMigrationLetsStoredFutureEventsBeOverruled(t *testing.T) {
+	for what, test := range overruled {
+		s := newStream(t, 2, 1, 0)
+		s.sayAsFormat1(at(futureTimes[0], test.future))
+		s.migrate()
+		s.say(append(test.then, at(futureTimes[0], test.future))...)
+		require.Equal(t, test.label, s.tasks["t"].Label, what)
+	}
+}
+
+func TestMigrationKeepsTheSumsOfLargeTasksExact(t *testing.T) {
+	s := newStream(t, 1, 1, 0)
+	var lines []string
+	for worker := range 2 * ledger.MaxInline {
+		lines = append(lines, at(futureTimes[worker%2], answer("t", fmt.Sprint("w", worker), "cat")))
+	}
+	s.sayAsFormat1(lines...)
+	s.migrate()
+	s.say(`{"kind":"erase","worker":"w1"}`)
+	require.Equal(t, len(lines)-1, s.tasks["t"].Labels)
+}
