@@ -36,7 +36,7 @@ const (
 func fixturePath(format int) string { return fmt.Sprintf("testdata/format-%d.zip", format) }
 
 // anyRedis returns the URL of miniredis or, with the integration tag, of Redis.
-var anyRedis = func(t *testing.T) string { return "redis://" + miniredis.RunT(t).Addr() }
+var anyRedis = func(t *testing.T, _ int) string { return "redis://" + miniredis.RunT(t).Addr() }
 
 func TestEveryStoredFormatOpens(t *testing.T) {
 	for format := 1; format <= state.Format; format++ {
@@ -50,7 +50,7 @@ func TestEveryStoredFormatOpens(t *testing.T) {
 				must(t, os.CopyFS(dir, archive))
 				d := folderDeployment(t, dir)
 				if store == "redis" {
-					d.stateFile, d.redisURL = "", anyRedis(t)
+					d.stateFile, d.redisURL = "", anyRedis(t, format)
 					restoreRedis(t, d.redisURL, readJSON[redisDump](t, dir, redisFile))
 				}
 				d.resume(dir)

@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -92,8 +93,8 @@ func (l *Label) Validate() error {
 	switch {
 	case answers:
 		return l.validateAnswer()
-	case l.Kind != KindRetract && l.Task != "":
-		return fmt.Errorf("%s applies to the whole project, so it cannot name a task; retract withdraws one answer", l.Kind)
+	case l.Kind == KindErase && l.Task != "":
+		return errors.New("erase forgets all of a worker's answers, so it cannot name a task; retract withdraws one answer")
 	case l.Kind == KindSettings && l.Settings == nil:
 		return missing("settings")
 	case l.Kind == KindSettings:

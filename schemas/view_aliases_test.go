@@ -47,7 +47,7 @@ func TestUnknownFieldsCostNoAllocation(t *testing.T) {
 	assert.Equal(t, decode([]byte(plainView+"}")), decode(event))
 }
 
-func TestAnOrderCannotSeemNarrowerThanItIs(t *testing.T) {
+func TestAnErasureCannotSeemNarrowerThanItIs(t *testing.T) {
 	for event, want := range map[string]string{
 		`{"kind":"erase","user":"u","video":"v"}`:    "cannot name a video",
 		`{"kind":"erase","user":"u","video_id":"v"}`: "cannot name a video",
@@ -58,9 +58,7 @@ func TestAnOrderCannotSeemNarrowerThanItIs(t *testing.T) {
 	var erasure Session
 	require.NoError(t, erasure.DecodeJSON([]byte(`{"kind":"erase","user":"u","video":" ","session":null,"timestamp":1}`)))
 	assert.Equal(t, Session{User: "u", Erase: true}, erasure)
-	for _, kind := range []string{"erase", "ban", "unban", "settings"} {
-		event := `{"kind":"` + kind + `","worker":"w","id":"order-1","settings":{}`
-		assert.ErrorContains(t, new(Label).DecodeJSON([]byte(event+`,"task":"t"}`)), "cannot name a task", kind)
-		assert.NoError(t, new(Label).DecodeJSON([]byte(event+`,"task":""}`)), kind)
-	}
+	assert.ErrorContains(t, new(Label).DecodeJSON([]byte(`{"kind":"erase","worker":"w","task":"t"}`)), "cannot name a task")
+	assert.NoError(t, new(Label).DecodeJSON([]byte(`{"kind":"erase","worker":"w","task":""}`)))
+	assert.NoError(t, new(Label).DecodeJSON([]byte(`{"kind":"ban","worker":"w","task":"t"}`)), "a ban can be undone")
 }

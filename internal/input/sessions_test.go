@@ -172,11 +172,11 @@ func TestAnEventAndAFileReadEveryNameAlike(t *testing.T) {
 	}
 }
 
-func TestAnOrderInAFileCannotNameAVideoOrATask(t *testing.T) {
+func TestAnErasureInAFileCannotNameAVideoOrATask(t *testing.T) {
 	views := readWith(Sessions, "kind,user,video\nerase,u1,v\nerase,u2,\n", SessionFlags{})
 	require.Len(t, views.events, 1)
 	assert.Contains(t, views.printed, "line 2: erase forgets all of a user's views, so it cannot name a video")
-	labels := readWith(Labels, "kind,task,worker,label\nban,t,w1,\nban,,w2,\n", LabelFlags{})
-	assert.Equal(t, "ban w2", brief(labels.events))
+	labels := readWith(Labels, "kind,task,worker,label\nerase,t,w1,\nerase,,w2,\n", LabelFlags{})
+	assert.Equal(t, "erase w2", brief(labels.events))
 	assert.Contains(t, labels.printed, "cannot name a task")
 }
