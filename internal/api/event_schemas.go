@@ -110,8 +110,8 @@ func labelSchema() *huma.Schema {
 		AnyOf: []*huma.Schema{
 			kindNeeds("label", "task", "worker", "label"), kindNeeds("gold", "kind", "task", "label"),
 			kindNeeds("retract", "kind", "task", "worker"), kindNeeds("retract", "kind", "id"),
-			without(kindNeeds("ban", "kind", "worker"), "task"), without(kindNeeds("unban", "kind", "worker"), "task"),
-			without(kindNeeds("erase", "kind", "worker"), "task"), without(kindNeeds("settings", "kind", "settings"), "task"),
+			kindNeeds("ban", "kind", "worker"), kindNeeds("unban", "kind", "worker"),
+			without(kindNeeds("erase", "kind", "worker"), "task"), kindNeeds("settings", "kind", "settings"),
 		},
 	}
 }
