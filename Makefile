@@ -1,6 +1,10 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/crowdstream/crowdstream/internal/cli.version=$(VERSION)
 PACKAGES ?= ./...
+# RACE=1 adds the race detector, which needs a C compiler.
+GO_TEST := go test $(if $(RACE),-race)
+# The packages whose tests change with real servers. The others would only repeat make test.
+SERVER_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build.*integration|TEST_(KAFKA|REDIS)_' .)))
 DIST_TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 PEERS := bench/peers
 # Property tests are repeatable. RAPID_SEED=0 draws a new seed.
@@ -25,13 +29,13 @@ accuracy:
 	go test ./internal/evaluate -v -count=1 -timeout 30m -run PublicSets -thorough
 
 test:
-	go test $(PACKAGES)
+	$(GO_TEST) $(PACKAGES)
 
 test-browser:
 	go test -tags browser -count=1 -v ./internal/dashboard
 
 test-integration:
-	scripts/services.sh run go test -tags integration -count=1 $(PACKAGES)
+	scripts/services.sh run $(GO_TEST) -tags integration -count=1 $(if $(filter ./...,$(PACKAGES)),$(SERVER_PACKAGES),$(PACKAGES))
 
 # Modules are fetched first because the test may run with no network.
 test-containers:
