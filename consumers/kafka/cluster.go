@@ -63,7 +63,7 @@ func (c *cluster) learn(metadata *kmsg.MetadataResponse) error {
 	}
 	for _, topic := range metadata.Topics {
 		for _, partition := range topic.Partitions {
-			c.routes[leaderOf(*topic.Topic, partition.Partition)] = alive[partition.Leader]
+			c.routes[leaderOf(text(topic.Topic), partition.Partition)] = alive[partition.Leader]
 		}
 	}
 	return nil
@@ -76,7 +76,7 @@ func (c *cluster) advanceTerms(metadata *kmsg.MetadataResponse) bool {
 	current := true
 	for _, topic := range metadata.Topics {
 		for _, partition := range topic.Partitions {
-			key := leaderOf(*topic.Topic, partition.Partition)
+			key := leaderOf(text(topic.Topic), partition.Partition)
 			known := c.terms[key]
 			if known.topicID == topic.TopicID && partition.LeaderEpoch >= 0 && partition.LeaderEpoch < known.epoch {
 				known.disputed = cmp.Or(known.disputed, time.Now())

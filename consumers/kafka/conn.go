@@ -110,8 +110,10 @@ func broken(ctx context.Context, err error) error {
 	var unverified *tls.CertificateVerificationError
 	var alert *net.OpError
 	switch {
-	case ctx.Err() != nil:
+	case isAny(context.Cause(ctx), errSilent, errReplaced):
 		err = context.Cause(ctx)
+	case ctx.Err() != nil:
+		err = ctx.Err() // the caller's cause may be another request's error
 	case errors.As(err, &unverified):
 		return err
 	case errors.As(err, &alert) && alert.Op == "remote error" && strings.Contains(alert.Error(), "certificate"):

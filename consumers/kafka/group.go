@@ -54,6 +54,8 @@ func (c *Client) Group(config GroupConfig) *Group {
 	return g
 }
 
+func (g *Group) coordinator() route { return groupCoordinator(g.config.ID) }
+
 // Run stays in the group until the context ends, and reports each assignment. The shards'
 // work is not tied to a generation, so a long restore or a rebalance stops nothing.
 func (g *Group) Run(ctx context.Context, assigned func(shards []int)) error {
@@ -72,7 +74,8 @@ func (g *Group) Run(ctx context.Context, assigned func(shards []int)) error {
 		case errors.Is(err, kerr.UnknownMemberID):
 			g.memberID = ""
 		case errors.Is(err, kerr.InvalidSessionTimeout):
-			return fmt.Errorf("the brokers refuse a --session-timeout of %s: see their group.min.session.timeout.ms and group.max.session.timeout.ms", g.config.SessionTimeout)
+			return fmt.Errorf("the brokers refuse a --session-timeout of %s: "+
+				"see their group.min.session.timeout.ms and group.max.session.timeout.ms", g.config.SessionTimeout)
 		case errors.Is(err, kerr.InconsistentGroupProtocol):
 			g.client.warn("waiting for instances of an earlier release, or other consumers, to leave the consumer group", "group", g.config.ID)
 			Sleep(ctx, heartbeatInterval)
@@ -97,7 +100,8 @@ func (g *Group) join(ctx context.Context) (*generation, error) {
 	}
 	joined := &generation{}
 	sync := &kmsg.SyncGroupRequest{Group: g.config.ID, ProtocolType: new(protocolType), Protocol: new(protocolName)}
-	err = call(ctx, g.client, "joining group "+g.config.ID, groupCoordinator(g.config.ID), join, func(reply *kmsg.JoinGroupResponse) error {
+	what := "joining group " + g.config.ID
+	err = call(ctx, g.client, what, g.coordinator(), join, func(reply *kmsg.JoinGroupResponse) error {
 		g.memberID = cmp.Or(reply.MemberID, g.memberID)
 		joined.Generation = reply.Generation
 		if reply.ErrorCode == 0 && reply.LeaderID == reply.MemberID {
@@ -112,7 +116,7 @@ func (g *Group) join(ctx context.Context) (*generation, error) {
 	joined.memberID = g.memberID
 	sync.MemberID = g.memberID
 	sync.Generation = joined.Generation
-	return joined, call(ctx, g.client, "joining group "+g.config.ID, groupCoordinator(g.config.ID), sync, func(reply *kmsg.SyncGroupResponse) (err error) {
+	return joined, call(ctx, g.client, what, g.coordinator(), sync, func(reply *kmsg.SyncGroupResponse) (err error) {
 		if err = errorOf(reply.ErrorCode); err == nil {
 			joined.Shards, err = shardsIn(reply.MemberAssignment, g.config.Topics[0])
 		}
@@ -157,7 +161,7 @@ func (g *Group) outgrown(ctx context.Context, dealt map[string]int) bool {
 
 func (g *Group) heartbeat(ctx context.Context, joined *generation) error {
 	request := &kmsg.HeartbeatRequest{Group: g.config.ID, Generation: joined.Generation, MemberID: joined.memberID}
-	return call(ctx, g.client, "staying in group "+g.config.ID, groupCoordinator(g.config.ID), request, func(reply *kmsg.HeartbeatResponse) error {
+	return call(ctx, g.client, "staying in group "+g.config.ID, g.coordinator(), request, func(reply *kmsg.HeartbeatResponse) error {
 		return errorOf(reply.ErrorCode)
 	})
 }
@@ -170,7 +174,7 @@ func (g *Group) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), courtesyTimeout)
 	defer cancel()
 	request := &kmsg.LeaveGroupRequest{Group: g.config.ID, Members: []kmsg.LeaveGroupRequestMember{{MemberID: g.memberID}}}
-	_ = ask(ctx, g.client, groupCoordinator(g.config.ID), request, func(*kmsg.LeaveGroupResponse) error { return nil })
+	_ = ask(ctx, g.client, g.coordinator(), request, func(*kmsg.LeaveGroupResponse) error { return nil })
 }
 
 // Holds asks the coordinator whether the shard is this member's at this moment. An instance

@@ -25,13 +25,14 @@ func (g *Group) CommitOffsets(offsets Offsets) error {
 	for name, partitions := range offsets {
 		topic := kmsg.OffsetCommitRequestTopic{Topic: name}
 		for partition, offset := range partitions {
-			topic.Partitions = append(topic.Partitions, kmsg.OffsetCommitRequestTopicPartition{Partition: int32(partition), Offset: offset, LeaderEpoch: -1})
+			next := kmsg.OffsetCommitRequestTopicPartition{Partition: int32(partition), Offset: offset, LeaderEpoch: -1}
+			topic.Partitions = append(topic.Partitions, next)
 		}
 		request.Topics = append(request.Topics, topic)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), courtesyTimeout)
 	defer cancel()
-	return ask(ctx, g.client, groupCoordinator(g.config.ID), request, func(reply *kmsg.OffsetCommitResponse) (err error) {
+	return ask(ctx, g.client, g.coordinator(), request, func(reply *kmsg.OffsetCommitResponse) (err error) {
 		for _, topic := range reply.Topics {
 			for _, partition := range topic.Partitions {
 				err = cmp.Or(err, errorOf(partition.ErrorCode))

@@ -73,9 +73,10 @@ func (p *producer) produce(ctx context.Context, to *stream, header kmsg.RecordBa
 	if p.transactionalID != nil {
 		header.Attributes |= transactionalFlag
 	}
+	partition := kmsg.ProduceRequestTopicPartition{Partition: int32(to.Number), Records: data}
 	request := &stampingRequest{header: stampedHeader(header), ProduceRequest: kmsg.ProduceRequest{
 		TransactionID: p.transactionalID, Acks: allReplicas, TimeoutMillis: brokerMillis,
-		Topics: []kmsg.ProduceRequestTopic{{Topic: to.Topic, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: int32(to.Number), Records: data}}}},
+		Topics: []kmsg.ProduceRequestTopic{{Topic: to.Topic, Partitions: []kmsg.ProduceRequestTopicPartition{partition}}},
 	}}
 	err := call(ctx, p.client, "writing to "+to.Topic, leaderOf(to.Topic, int32(to.Number)), request, func(reply *kmsg.ProduceResponse) error {
 		if len(reply.Topics) != 1 || len(reply.Topics[0].Partitions) != 1 {

@@ -128,7 +128,8 @@ func (p *producer) begin(ctx context.Context, partitions []Partition) error {
 	for topic, numbers := range byTopic(slices.Values(partitions)) {
 		request.Topics = append(request.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: topic, Partitions: numbers})
 	}
-	return call(ctx, p.client, "beginning transaction "+id, transactionCoordinator(id), request, func(reply *kmsg.AddPartitionsToTxnResponse) (err error) {
+	what := "beginning transaction " + id
+	return call(ctx, p.client, what, transactionCoordinator(id), request, func(reply *kmsg.AddPartitionsToTxnResponse) (err error) {
 		for _, topic := range reply.Topics {
 			for _, partition := range topic.Partitions {
 				// When one partition is at fault, the others are "not attempted".

@@ -131,7 +131,8 @@ func (r *repair) end(ctx context.Context, hanging []opening, beforeStart transac
 			r.verdicts[open] = committed
 		}
 		if r.verdicts[open] == unknown {
-			return fmt.Errorf("a transaction of %s (producer %d) hangs in %s partition %d, and Kafka does not say how it was decided: end it with kafka-transactions.sh",
+			return fmt.Errorf("a transaction of %s (producer %d) hangs in %s partition %d, "+
+				"and Kafka does not say how it was decided: end it with kafka-transactions.sh",
 				*r.transactionalID, r.id, open.Topic, open.Number)
 		}
 		commit = commit && r.verdicts[open] != aborted

@@ -65,7 +65,8 @@ func (r *repair) abortedAt(ctx context.Context, open opening) ([]Batch, error) {
 		return nil, err
 	}
 	if !found {
-		r.client.logger.Load().Warn("records that Kafka left hanging have since been deleted", "topic", open.Topic, "partition", open.Number, "offset", open.Offset)
+		r.client.logger.Load().Warn("records that Kafka left hanging have since been deleted",
+			"topic", open.Topic, "partition", open.Number, "offset", open.Offset)
 	}
 	return builder.Take(), nil
 }

@@ -28,8 +28,10 @@ func subscription(topics []string, held holding) []byte {
 	return metadata.AppendTo(nil)
 }
 
+type memberAssignment = kmsg.SyncGroupRequestGroupAssignment
+
 // assign gives each member its shards, and their partitions of every topic.
-func assign(members []kmsg.JoinGroupResponseMember, topics []string, partitions map[string]int) (assignments []kmsg.SyncGroupRequestGroupAssignment) {
+func assign(members []kmsg.JoinGroupResponseMember, topics []string, partitions map[string]int) (assignments []memberAssignment) {
 	holdings := make([]holding, len(members))
 	for i, member := range members {
 		var metadata kmsg.ConsumerMemberMetadata
@@ -49,7 +51,7 @@ func assign(members []kmsg.JoinGroupResponseMember, topics []string, partitions 
 			}
 			assignment.Topics = append(assignment.Topics, topic)
 		}
-		assignments = append(assignments, kmsg.SyncGroupRequestGroupAssignment{MemberID: members[i].MemberID, MemberAssignment: assignment.AppendTo(nil)})
+		assignments = append(assignments, memberAssignment{MemberID: members[i].MemberID, MemberAssignment: assignment.AppendTo(nil)})
 	}
 	return assignments
 }

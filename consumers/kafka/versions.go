@@ -47,7 +47,8 @@ func negotiate(key kmsg.Key, offered map[kmsg.Key]versionRange) (int16, error) {
 	case !taken:
 		return 0, fmt.Errorf("it takes no %s requests: crowdstream needs Kafka 3.0 or later", key.Name())
 	case theirs.newest < ours.oldest:
-		return 0, fmt.Errorf("it takes %s requests up to version %d, not %d: crowdstream needs Kafka 3.0 or later", key.Name(), theirs.newest, ours.oldest)
+		return 0, fmt.Errorf("it takes %s requests up to version %d, not %d: crowdstream needs Kafka 3.0 or later",
+			key.Name(), theirs.newest, ours.oldest)
 	case theirs.oldest > ours.newest:
 		return 0, fmt.Errorf("it takes %s requests from version %d, not %d: it needs a later crowdstream", key.Name(), theirs.oldest, ours.newest)
 	}
