@@ -48,10 +48,7 @@ func (d Deployment) checkReset(ctx context.Context, client *kafka.Client, settin
 	if !deletes {
 		obstacles = append(obstacles, "the cluster has delete.topic.enable=false")
 	}
-	// Kafka validates only a name that is not taken.
-	trial := specs[0]
-	trial.Name = d.Name + ".dry-run"
-	if err := client.Validate(ctx, trial); err != nil {
+	if err := client.Validate(ctx, specs[0]); err != nil {
 		obstacles = append(obstacles, "the topics could not be created again: "+err.Error())
 	}
 	if len(obstacles) > 0 {

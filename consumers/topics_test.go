@@ -78,7 +78,7 @@ func (c *fakeCluster) answerDryRuns(replicas int16, inSync string) {
 			ReplicationFactor: replicas,
 			Configs:           []kmsg.CreateTopicsResponseTopicConfig{{Name: kafka.MinInSync, Value: &inSync}},
 		}}
-		return reply, nil, request.ValidateOnly
+		return reply, nil, request.Topics[0].NumPartitions > 0 && request.Topics[0].ReplicationFactor < 0
 	})
 }
 
@@ -118,6 +118,21 @@ func TestADefaultNumberOfReplicasIsNeverLowered(t *testing.T) {
 	c.answerDryRuns(3, "2")
 	_, err := c.start()
 	require.ErrorIs(t, err, kerr.InvalidReplicationFactor)
+}
+
+func TestAControllerThatIgnoresDryRunsEndsUpWithTheSameTopics(t *testing.T) {
+	c := newFakeCluster(t, 1)
+	c.fake.ControlKey(int16(kmsg.CreateTopics), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		c.fake.KeepControl()
+		request.(*kmsg.CreateTopicsRequest).ValidateOnly = false
+		return nil, nil, false
+	})
+	_, err := c.start()
+	require.NoError(t, err)
+	require.NoError(t, c.checkReset(t.Context(), c.client, nil, c.internalTopics()))
+	topics, err := c.operator.ListTopics(t.Context())
+	require.NoError(t, err)
+	require.ElementsMatch(t, namesOf(c.topics(nil)), topics.Names())
 }
 
 func TestNewTopicsPassTheCheckQuietly(t *testing.T) {

@@ -3,9 +3,11 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -47,7 +49,7 @@ func (c *Client) Ensure(ctx context.Context, specs ...TopicSpec) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	if err := c.create(ctx, missing, false); err != nil {
+	if err := c.create(ctx, missing, c.createTopics); err != nil {
 		return err
 	}
 	// A new topic takes a moment to reach every broker.
@@ -63,17 +65,22 @@ func (c *Client) Ensure(ctx context.Context, specs ...TopicSpec) error {
 
 // create asks for fewer replicas until the controller agrees. Counting the brokers would not do:
 // metadata leaves out one that is down, which a KRaft controller still gives replicas to.
-func (c *Client) create(ctx context.Context, specs []TopicSpec, validateOnly bool) error {
+func (c *Client) create(ctx context.Context, specs []TopicSpec, send creator) error {
 	usual, err := c.defaultReplication(ctx, specs[0])
 	if err != nil {
 		return err
 	}
 	for replicas := max(SafeReplicas, usual.replicas, usual.inSync+1); ; replicas-- {
+		// Kafka 3.0 keeps the settings of a topic that it refuses, for the next one of that name.
+		_, err := c.dryRun(ctx, TopicSpec{Name: specs[0].Name, Partitions: 1}.request(replicas, nil))
+		if errors.Is(err, kerr.InvalidReplicationFactor) && replicas > usual.replicas {
+			continue
+		}
 		var topics []kmsg.CreateTopicsRequestTopic
 		for _, spec := range specs {
 			topics = append(topics, spec.request(replicas, usual.overrides(replicas)))
 		}
-		_, err := c.createTopics(ctx, topics, validateOnly)
+		_, err = send(ctx, topics...)
 		if !errors.Is(err, kerr.InvalidReplicationFactor) || replicas <= usual.replicas {
 			return err
 		}
@@ -90,9 +97,9 @@ type replication struct {
 // describe the topic's settings; for others, the least safe are assumed.
 func (c *Client) defaultReplication(ctx context.Context, spec TopicSpec) (replication, error) {
 	usual := replication{replicas: 1, inSync: 1}
-	created, err := c.createTopics(ctx, []kmsg.CreateTopicsRequestTopic{spec.request(-1, nil)}, true)
-	if errors.Is(err, kerr.PolicyViolation) {
-		return usual, nil // the policy may want the replicas that will be asked for
+	created, err := c.dryRun(ctx, spec.request(-1, nil))
+	if err != nil && !isAny(err, ErrUnavailable, kerr.InvalidReplicationFactor) {
+		return usual, nil // the request that counts may fare better, or else its refusal names the topic
 	}
 	for _, topic := range created {
 		usual.replicas = max(1, int(topic.ReplicationFactor))
@@ -132,8 +139,43 @@ func (spec TopicSpec) request(replicas int, overrides map[string]string) kmsg.Cr
 	return topic
 }
 
-func (c *Client) createTopics(ctx context.Context, topics []kmsg.CreateTopicsRequestTopic, validateOnly bool) (created []kmsg.CreateTopicsResponseTopic, err error) {
-	request := &kmsg.CreateTopicsRequest{Topics: topics, TimeoutMillis: brokerMillis, ValidateOnly: validateOnly}
+// creator is createTopics or dryRun.
+type creator func(context.Context, ...kmsg.CreateTopicsRequestTopic) ([]kmsg.CreateTopicsResponseTopic, error)
+
+func (c *Client) createTopics(ctx context.Context, topics ...kmsg.CreateTopicsRequestTopic) ([]kmsg.CreateTopicsResponseTopic, error) {
+	return c.askToCreate(ctx, &kmsg.CreateTopicsRequest{Topics: topics})
+}
+
+// dryRun answers as createTopics would if the names were free. Early KRaft controllers, as in
+// Kafka 3.0, create what they are only asked to validate: so it uses spare names, and clears up.
+func (c *Client) dryRun(ctx context.Context, topics ...kmsg.CreateTopicsRequestTopic) ([]kmsg.CreateTopicsResponseTopic, error) {
+	request := &kmsg.CreateTopicsRequest{Topics: slices.Clone(topics), ValidateOnly: true}
+	for i := range request.Topics {
+		request.Topics[i].Topic += "-dry-run-" + rand.Text()[:8]
+	}
+	answers, err := c.askToCreate(ctx, request)
+	for _, topic := range request.Topics {
+		if errors.Is(c.couldCreate(ctx, topic.Topic), kerr.TopicAlreadyExists) {
+			_ = c.deleteTopics(ctx, []string{topic.Topic}) // an empty topic that stays does no harm
+		}
+	}
+	return answers, err
+}
+
+// couldCreate returns the controller's objection to a name: that it is taken, or not the user's
+// to take. Those come before the objection to having no partitions, so nothing is ever created.
+func (c *Client) couldCreate(ctx context.Context, name string) error {
+	impossible := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: 0, ReplicationFactor: -1}
+	answers, err := c.askToCreate(ctx, &kmsg.CreateTopicsRequest{Topics: []kmsg.CreateTopicsRequestTopic{impossible}, ValidateOnly: true})
+	if err == nil && len(answers) == 1 {
+		return errorOf(answers[0].ErrorCode)
+	}
+	return except(err, kerr.InvalidPartitions)
+}
+
+// askToCreate takes a topic that exists for a success.
+func (c *Client) askToCreate(ctx context.Context, request *kmsg.CreateTopicsRequest) (created []kmsg.CreateTopicsResponseTopic, err error) {
+	request.TimeoutMillis = brokerMillis
 	err = c.administer(ctx, "creating topics", request, func(reply kmsg.Response) error {
 		created = reply.(*kmsg.CreateTopicsResponse).Topics
 		for _, topic := range created {

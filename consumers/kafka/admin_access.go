@@ -36,8 +36,7 @@ var operationBits = map[Operation]kmsg.ACLOperation{
 func (c *Client) May(ctx context.Context, operation Operation, topic string) (bool, error) {
 	if operation == Create {
 		// A right on the cluster allows this too, so the topic's own rights do not tell.
-		_, err := c.createTopics(ctx, []kmsg.CreateTopicsRequestTopic{{Topic: topic, NumPartitions: 1, ReplicationFactor: -1}}, true)
-		return allowed(err, kerr.TopicAuthorizationFailed)
+		return allowed(c.couldCreate(ctx, topic), kerr.TopicAuthorizationFailed)
 	}
 	metadata, err := c.topicMetadata(ctx, []string{topic})
 	if err != nil {
@@ -77,10 +76,7 @@ func (c *Client) DeletesTopics(ctx context.Context, prefix string) (bool, error)
 
 // Validate returns the error, other than a missing permission, that creating the topic would.
 func (c *Client) Validate(ctx context.Context, spec TopicSpec) error {
-	if err := c.create(ctx, []TopicSpec{spec}, true); !errors.Is(err, kerr.TopicAuthorizationFailed) {
-		return err
-	}
-	return nil
+	return except(c.create(ctx, []TopicSpec{spec}, c.dryRun), kerr.TopicAuthorizationFailed)
 }
 
 func (c *Client) probe(ctx context.Context, request kmsg.Request, denial *kerr.Error, codeOf func(kmsg.Response) int16) (bool, error) {

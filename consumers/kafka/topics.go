@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -74,11 +73,10 @@ func (c *Client) metadata(ctx context.Context, topics []string, read func(*kmsg.
 // started denies topics that it has not yet heard of. The controller knows better, and tells
 // whoever asks whether the topic could be created.
 func (c *Client) confirmMissing(ctx context.Context, name string, denial error, deniedFor time.Duration) error {
-	answers, err := c.createTopics(ctx, []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: 1, ReplicationFactor: -1}}, true)
-	if len(answers) != 1 || errors.Is(err, ErrUnavailable) {
-		return cmp.Or(err, denial)
+	verdict := c.couldCreate(ctx, name)
+	if errors.Is(verdict, ErrUnavailable) {
+		return verdict
 	}
-	verdict := errorOf(answers[0].ErrorCode)
 	// Without the right to create it, only time tells: enough to ask every broker or, if the
 	// topic was there before, enough for one to catch up.
 	patience := slowAfter
