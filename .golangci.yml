@@ -12,6 +12,7 @@ linters:
     - durationcheck
     - errname
     - errorlint
+    - forbidigo
     - gocognit
     - gocritic
     - intrange
@@ -26,6 +27,11 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.Sleep$
+          msg: wait for a condition, with internal/testkit, a channel or testing/synctest
     gocognit:
       min-complexity: 30
     nolintlint:
@@ -47,6 +53,9 @@ linters:
         - name: var-naming
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - linters: [forbidigo]
+        path-except: _test\.go$
 
 formatters:
   enable: [gofmt, goimports]
