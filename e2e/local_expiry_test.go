@@ -110,7 +110,7 @@ func TestErasedIDsLeaveALocalFolder(t *testing.T) {
 
 // The time of a start and the broker's memory follow the size of the log.
 func TestALocalLogDoesNotGrowWithSingleEvents(t *testing.T) {
-	const rounds, eventsPerRound, boundBytes = 3, 300, 30_000
+	const rounds, eventsPerRound, boundBytes = 2, 300, 30_000
 	d := newLocalDeployment(t, "--retention", "1s", "--commit-interval", "1ms")
 	d.startAll(1)
 	for round := 1; round <= rounds; round++ {

@@ -151,14 +151,12 @@ func before[R kmsg.Request](cluster *kfake.Cluster, hook func(R) error) {
 }
 
 func (b *Broker) cleanRegularly(ctx context.Context) {
-	ticker := time.NewTicker(b.cleaner.Every)
-	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-b.writes.doubled:
-		case <-ticker.C:
+		case <-time.After(b.cleaner.Every): // from the end of the last, so that requests get their turn
 		}
 		b.cleanIfDue(time.Now())
 	}
