@@ -64,12 +64,12 @@ func TestFormatOneIsRead(t *testing.T) {
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
-	shard := writeByHand(t, open(t), `{"sequence":"changed","format":2}`)
+	shard := writeByHand(t, open(t), `{"sequence":"changed","format":99}`)
 	_, claimErr := shard.Claim(t.Context(), "new")
 	_, headErr := shard.Head(t.Context())
 	for _, err := range []error{claimErr, headErr, shard.Commit(t.Context(), &state.Commit{})} {
-		if err == nil || !strings.Contains(err.Error(), "format 2") || !strings.Contains(err.Error(), "upgrade") {
-			t.Errorf("using format 2: %v", err)
+		if err == nil || !strings.Contains(err.Error(), "format 99") || !strings.Contains(err.Error(), "upgrade") {
+			t.Errorf("using format 99: %v", err)
 		}
 	}
 }
