@@ -2,6 +2,8 @@ package consumers
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/crowdstream/crowdstream/consumers/kafka"
@@ -17,26 +19,31 @@ type replayMarker struct {
 }
 
 // Replayed counts the dead letters that one replay met.
-type Replayed struct{ Sent, Malformed int }
+type Replayed struct{ Sent, Malformed, Erased int }
 
 // ReplayDeadLetters sends each well-formed dead letter to its input topic, once however often
-// it is called. An event keeps its original time, so it cannot displace a later answer or
-// undo an erasure.
+// it is called. An event keeps its original time, so it cannot displace a later answer, and
+// one whose worker or user has been erased since is left out.
 func (d Deployment) ReplayDeadLetters(ctx context.Context, client *kafka.Client) (replayed Replayed, err error) {
 	name, markers := schemas.TopicDeadLetters.In(d.Name), replaysTopic.In(d.Name)
 	publisher, marker, err := d.beginReplay(ctx, client, name, markers)
 	if err != nil {
 		return replayed, err
 	}
+	erasures := &erasureLog{}
+	// The topic is missing only until the first start after an upgrade.
+	if err := erasures.catchUp(ctx, client, d.Name); err != nil && !errors.Is(err, kafka.ErrNoTopic) {
+		return replayed, err
+	}
 	err = ReadTopic(ctx, client, name, marker.Next, func(partition int32, records []kafka.Record) error {
-		batches, counts := d.resend(records)
+		batches, counts := d.resend(records, erasures)
 		marker.Next[partition] = records[len(records)-1].Offset + 1
 		progress, err := markerBatch(markers, 0, marker)
 		if err == nil {
 			err = publisher.Publish(ctx, append(batches, progress...))
 		}
 		if err == nil {
-			replayed = Replayed{replayed.Sent + counts.Sent, replayed.Malformed + counts.Malformed}
+			replayed = Replayed{replayed.Sent + counts.Sent, replayed.Malformed + counts.Malformed, replayed.Erased + counts.Erased}
 		}
 		return err
 	})
@@ -72,35 +79,44 @@ func (d Deployment) beginReplay(ctx context.Context, client *kafka.Client, name,
 	return publisher, marker, err
 }
 
-func (d Deployment) resend(records []kafka.Record) (batches []kafka.Batch, counts Replayed) {
+func (d Deployment) resend(records []kafka.Record, erasures *erasureLog) (batches []kafka.Batch, counts Replayed) {
 	labels, sessions := kafka.Builder{Topic: schemas.TopicLabels.In(d.Name)}, kafka.Builder{Topic: schemas.TopicSessions.In(d.Name)}
 	for _, record := range records {
 		letter := deadLetterOf(record)
-		to, value := &labels, []byte(nil)
+		to, value, erased := &labels, []byte(nil), false
 		switch letter.Topic {
 		case labels.Topic:
-			value = asOf[schemas.Label](record.Value, letter.Time)
+			value, erased = backdated[schemas.Label](&letter, schemas.TopicLabels, erasures)
 		case sessions.Topic:
-			to, value = &sessions, asOf[schemas.Session](record.Value, letter.Time)
+			to = &sessions
+			value, erased = backdated[schemas.Session](&letter, schemas.TopicSessions, erasures)
 		}
-		if value == nil {
+		switch {
+		case erased:
+			counts.Erased++
+		case value == nil:
 			counts.Malformed++
-			continue
+		default:
+			counts.Sent++
+			to.Add(kafka.Record{Millis: time.Now().UnixMilli(), Key: record.Key, Value: value})
 		}
-		to.Add(kafka.Record{Millis: time.Now().UnixMilli(), Key: record.Key, Value: value})
 	}
-	counts.Sent = len(records) - counts.Malformed
 	return append(labels.Take(), sessions.Take()...), counts
 }
 
-// asOf returns an event with the stamp of its first arrival as its time, or nil if it is malformed.
-func asOf[E any, P schemas.Event[E]](value []byte, arrived time.Time) []byte {
+// backdated returns a letter's event with a time that keeps its place, or nil if it is malformed.
+func backdated[E any, P schemas.Event[E]](letter *DeadLetter, input schemas.Topic, erasures *erasureLog) (value []byte, erased bool) {
 	event := P(new(E))
-	if event.DecodeJSON(value) != nil {
-		return nil
+	if event.DecodeJSON([]byte(letter.Value)) != nil {
+		return nil, false
 	}
 	when := event.When()
-	when.Arrived(schemas.Stamp{Micros: arrived.UnixMicro()})
-	when.SetTime(time.UnixMicro(when.Stamp.Micros))
-	return event.AppendJSON(nil)
+	when.Arrived(schemas.Stamp{Micros: letter.Time.UnixMicro(), Order: schemas.LogOrder(int32(letter.Partition), letter.Offset)})
+	who, _ := event.Person()
+	erased = slices.ContainsFunc(erasures.of(input, who), func(erasure schemas.Timing) bool { return erasure.Stamp.Erases(when.Stamp, false) })
+	if !when.Dated() {
+		// The copy's later offset would win a tie with what came in the same millisecond.
+		when.SetTime(time.UnixMicro(when.Stamp.Micros - 1))
+	}
+	return event.AppendJSON(nil), erased
 }

@@ -40,8 +40,8 @@ func forwardsOf(input schemas.Topic) schemas.Topic { return input + "-forwards" 
 // markersOf records each shard's last published minibatch, in the shard's partition.
 func markersOf(input schemas.Topic) schemas.Topic { return input + "-markers" }
 
-// erasuresTopic holds what must outlast the state: erasures, and what a reset hands on. It has one
-// partition, and is compacted.
+// erasuresTopic holds what must outlast the state: erasures, the baseline, and what a reset
+// hands on. It has one partition, and is compacted.
 const erasuresTopic schemas.Topic = "erasures"
 
 // Find returns the named deployment as it exists in Kafka, or kafka.ErrNoTopic.

@@ -3,10 +3,10 @@ package consumers
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -44,7 +44,7 @@ func (e erasure) record() kafka.Record {
 	return kafka.Record{Key: []byte(strconv.FormatUint(e.Digest, 16) + "/" + strconv.FormatInt(e.Micros, 10)), Value: value}
 }
 
-// resetKey is that of the topic's one other record, a bequest.
+// resetKey is that of a bequest.
 const resetKey = "reset"
 
 // bequest is what a reset hands on to the next state.
@@ -55,21 +55,37 @@ type bequest struct {
 	ResultShards int `json:"result_shards"`
 }
 
-func (b bequest) record() kafka.Record {
-	value, _ := json.Marshal(b) // numbers cannot fail
-	return kafka.Record{Millis: time.Now().UnixMilli(), Key: []byte(resetKey), Value: value}
+// inheritance is what the topic holds besides erasures, because that too must outlast the state.
+type inheritance struct {
+	topicID  string
+	bequest  bequest
+	baseline *baseline
+}
+
+// writeLasting adds a bequest or a baseline to the topic.
+func writeLasting(ctx context.Context, log Log, deployment, key string, value any) error {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	publisher, err := log.Publisher(ctx, "")
+	if err != nil {
+		return err
+	}
+	builder := kafka.Builder{Topic: erasuresTopic.In(deployment)}
+	builder.Add(kafka.Record{Millis: time.Now().UnixMilli(), Key: []byte(key), Value: encoded})
+	return publisher.Publish(ctx, builder.Take())
 }
 
 // erasureLog is a process's copy of the erasures topic.
 type erasureLog struct {
-	// reading keeps takeovers from reading the same records at once.
-	reading sync.Mutex
-	topicID string
+	// opening keeps takeovers from reading the same records at once.
+	opening sync.Mutex
 	next    int64
 
-	mu      sync.RWMutex
-	bequest bequest
-	erased  map[schemas.Topic]*erasedPeople
+	mu        sync.RWMutex
+	inherited inheritance
+	erased    map[schemas.Topic]*erasedPeople
 }
 
 // erasedPeople are one pipeline's.
@@ -82,41 +98,45 @@ type erasedPeople struct {
 // catchUp reads what is new. It does not wait for open transactions: their erasures are too
 // recent to have left the input.
 func (l *erasureLog) catchUp(ctx context.Context, log Log, deployment string) error {
-	l.reading.Lock()
-	defer l.reading.Unlock()
 	name := erasuresTopic.In(deployment)
-	topic, err := log.Describe(ctx, name)
+	topic, bounds, err := boundsOf(ctx, log, name)
 	if err != nil {
 		return err
 	}
-	bounds, err := log.Bounds(ctx, name, 0)
-	if err != nil {
-		return err
+	if topic.ID != l.inheritance().topicID {
+		l.mu.Lock()
+		l.inherited, l.next = inheritance{topicID: topic.ID}, 0
+		l.mu.Unlock()
 	}
-	if topic.ID == l.topicID {
-		bounds.First = max(bounds.First, l.next)
-	}
-	return readRange(ctx, log, name, 0, bounds, func(records []kafka.Record) error {
+	bounds[0].First = max(bounds[0].First, l.next)
+	return readRange(ctx, log, name, 0, bounds[0], func(records []kafka.Record) error {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		for _, record := range records {
-			if err := l.add(record); err != nil {
-				return fmt.Errorf("%s has a record at offset %d that crowdstream did not write: %w", name, record.Offset, err)
-			}
-			l.topicID, l.next = topic.ID, record.Offset+1
+			l.add(record)
+			l.next = record.Offset + 1
 		}
 		return nil
 	})
 }
 
-func (l *erasureLog) add(record kafka.Record) error {
-	if string(record.Key) == resetKey {
-		return json.Unmarshal(record.Value, &l.bequest)
-	}
+// add passes over a record that crowdstream did not write, since nothing could ever remove it.
+func (l *erasureLog) add(record kafka.Record) {
 	var e erasure
-	if err := json.Unmarshal(record.Value, &e); err != nil {
-		return err
+	switch key := string(record.Key); {
+	case key == resetKey:
+		_ = json.Unmarshal(record.Value, &l.inherited.bequest)
+	case strings.HasPrefix(key, baselinePrefix):
+		first := &baseline{micros: record.Millis * 1000}
+		if l.inherited.baseline == nil && json.Unmarshal(record.Value, first) == nil {
+			l.inherited.baseline = first
+		}
+	case json.Unmarshal(record.Value, &e) == nil && slices.Contains(inputTopics, e.Pipeline):
+		l.addErasure(e)
 	}
+}
+
+func (l *erasureLog) addErasure(e erasure) {
 	if l.erased == nil {
 		l.erased = map[schemas.Topic]*erasedPeople{}
 	}
@@ -128,7 +148,6 @@ func (l *erasureLog) add(record kafka.Record) error {
 		people.byDigest[e.Digest] = append(people.byDigest[e.Digest], when)
 	}
 	people.latest = max(people.latest, when.Arrival().Micros)
-	return nil
 }
 
 // never is before every stamp.
@@ -154,10 +173,25 @@ func (l *erasureLog) of(pipeline schemas.Topic, who schemas.Person) []schemas.Ti
 	return nil
 }
 
-func (l *erasureLog) lastBequest() bequest {
+func (l *erasureLog) inheritance() inheritance {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	return l.bequest
+	return l.inherited
+}
+
+// inherit takes from the topic what a tenure needs.
+func (o *owner) inherit(ctx context.Context) (err error) {
+	if o.inherited, err = o.config.erasures.open(ctx, o.log, o.config.Name); err != nil {
+		return err
+	}
+	if known := o.checkpoint.ErasuresID; known != "" && known != o.inherited.topicID {
+		if err := o.lost("%s was deleted and created again, so a rebuild could undo earlier erasures", erasuresTopic.In(o.config.Name)); err != nil {
+			return err
+		}
+	}
+	input, err := o.log.Describe(ctx, o.pipeline.input.In(o.config.Name))
+	o.stampLimit = o.inherited.baseline.limitFor(o.pipeline.input, input.ID)
+	return err
 }
 
 // findErased is for a rebuild that may pass over lost input. The stored state can then hold

@@ -32,7 +32,6 @@ type Config struct {
 	Committed func(pipeline schemas.Topic, took time.Duration)
 
 	erasures *erasureLog
-	started  time.Time
 }
 
 // Instance owns the shards that the consumer group gives it, and mirrors the others.
@@ -54,7 +53,7 @@ func NewInstance(config Config, client *kafka.Client, store state.Store, pipelin
 	for _, input := range inputTopics {
 		topics = append(topics, forwardsOf(input).In(config.Name), input.In(config.Name))
 	}
-	config.erasures, config.started = &erasureLog{}, time.Now()
+	config.erasures = &erasureLog{}
 	instance := &Instance{config: config, client: client, joined: make(chan struct{}), group: client.Group(kafka.GroupConfig{
 		ID: config.Name, Topics: topics, SessionTimeout: config.SessionTimeout,
 	})}

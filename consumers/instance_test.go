@@ -224,7 +224,7 @@ func TestDeadLettersKeepTheOriginalAndReplayOnce(t *testing.T) {
 	h.deadLetters++
 	h.awaitExact(h.start())
 	letters, err = h.RecentDeadLetters(t.Context(), h.client, 1)
-	if err != nil || !strings.Contains(letters[0].Value, `"time":"2026-12-23T04:26:40Z"`) {
+	if err != nil || !strings.Contains(letters[0].Value, `"time":"2026-12-23T04:26:39.999999Z"`) {
 		t.Errorf("the replayed event should carry its first timestamp: %v, %v", letters, err)
 	}
 }
@@ -273,4 +273,18 @@ func FuzzForward(f *testing.F) {
 			t.Fatalf("%v became %v, %v", originals[0], again, err)
 		}
 	})
+}
+
+func TestTheErasuresTopicMayHoldStraysButMayNotBeReplaced(t *testing.T) {
+	h := newHarness(t, 1)
+	name := erasuresTopic.In(h.ledger.Name)
+	require.NoError(t, h.outside.ProduceSync(t.Context(), &kgo.Record{Topic: name, Key: []byte("k"), Value: []byte("stray")}).FirstErr())
+	r := h.start()
+	h.produce(50)
+	h.awaitExact(r)
+	require.NoError(t, r.stop())
+	require.NoError(t, h.client.Delete(t.Context(), name))
+	_, err := h.Prepare(t.Context(), h.client, nil)
+	require.NoError(t, err)
+	h.awaitRefusal(h.start(), name+" was deleted and created again")
 }

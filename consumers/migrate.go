@@ -17,7 +17,7 @@ func (o *owner) migrate(ctx context.Context) error {
 	}
 	var changes processors.Effects
 	if o.pipeline.migrator != nil {
-		if err := o.pipeline.migrator.Migrate(o.state.Owned(o.token), format, o.config.started.UnixMicro(), &changes); err != nil {
+		if err := o.pipeline.migrator.Migrate(o.state.Owned(o.token), format, o.inherited.baseline.micros, &changes); err != nil {
 			return fmt.Errorf("migrating from format %d: %w", format, err)
 		}
 	}

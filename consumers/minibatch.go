@@ -13,7 +13,8 @@ type minibatch struct {
 	input      schemas.Topic
 	shard      int
 
-	erasures *erasureLog
+	stampLimit stampLimit
+	erasures   *erasureLog
 	// erasedUntil is the last stamp that the log's erasures can reach. recalled are the people
 	// whose erasures this minibatch has put back.
 	erasedUntil int64
@@ -33,8 +34,8 @@ type minibatch struct {
 func newMinibatch(o *owner) *minibatch {
 	return &minibatch{
 		deployment: o.config.Deployment, input: o.pipeline.input, shard: o.number,
-		erasures: o.config.erasures, recalled: map[schemas.Person]bool{},
-		decoders: o.pipeline.decoders, outputs: newOutputs(o.config, o.pipeline.input, o.number, o.resultShards),
+		stampLimit: o.stampLimit, erasures: o.config.erasures, recalled: map[schemas.Person]bool{},
+		decoders: o.pipeline.decoders, outputs: newOutputs(o.config, o.pipeline.input, o.number, o.resultShards()),
 	}
 }
 
@@ -58,6 +59,7 @@ func (m *minibatch) add(r *run) {
 
 // route keeps an event for this shard's step, forwards it, or both.
 func (m *minibatch) route(record *original, mayForward bool) {
+	m.stampLimit.apply(&record.stamp)
 	key, everyShard, err := m.decode(record.value, record.stamp)
 	if err != nil {
 		m.reject(m.input, record, err)

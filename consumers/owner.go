@@ -1,6 +1,7 @@
 package consumers
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync/atomic"
@@ -26,11 +27,11 @@ type owner struct {
 	// positions are the checkpoint's, with any inputs found since.
 	positions []state.Position
 	// target is the marker that a replay must reach, or nil.
-	target    *state.Checkpoint
-	published atomic.Uint64
-	batch     *minibatch
-	// resultShards is the number of shards by which results' keys are placed.
-	resultShards int
+	target     *state.Checkpoint
+	published  atomic.Uint64
+	batch      *minibatch
+	inherited  inheritance
+	stampLimit stampLimit
 	// unerased are people whose erasures the next minibatch must put back.
 	unerased []schemas.Person
 	// publishedKeys are the results still to be checked for staleness, once they are known.
@@ -95,7 +96,7 @@ func (o *owner) nextCheckpoint(runs []run) state.Checkpoint {
 	next.Published = o.published.Load()
 	next.Number = max(next.Number, next.Published) + 1
 	next.Writer, next.Parent, next.Shards, next.Recovering = o.token, o.parent, o.config.Shards, o.target != nil
-	next.Format = state.Format
+	next.Format, next.ErasuresID = state.Format, o.inherited.topicID
 	for _, r := range runs {
 		position := next.Position(r.Input)
 		position.Next = r.next
@@ -162,12 +163,15 @@ func idOf(checkpoint *state.Checkpoint) commitID {
 	return commitID{known: true, number: checkpoint.Number, writer: checkpoint.Writer}
 }
 
+// resultShards is the number of shards by which results' keys are placed.
+func (o *owner) resultShards() int { return cmp.Or(o.inherited.bequest.ResultShards, o.config.Shards) }
+
 // resultPlaces returns the partitions, as a kafka.Batch numbers them, that the shard's keys are in.
 func (o *owner) resultPlaces() (places []int) {
-	if o.resultShards == o.config.Shards {
+	if o.resultShards() == o.config.Shards {
 		return []int{o.number}
 	}
-	for place := range o.resultShards {
+	for place := range o.resultShards() {
 		places = append(places, place)
 	}
 	return places

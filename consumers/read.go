@@ -10,24 +10,28 @@ import (
 // ReadTopic visits the committed records that a topic holds now, partition by partition,
 // from the given offsets or else the oldest.
 func ReadTopic(ctx context.Context, log Log, name string, from map[int32]int64, visit func(partition int32, records []kafka.Record) error) error {
-	topic, err := log.Describe(ctx, name)
+	topic, ranges, err := boundsOf(ctx, log, name)
 	if err != nil {
 		return err
 	}
-	ranges := make([]kafka.Bounds, topic.Partitions)
 	for partition := range int32(topic.Partitions) {
-		if ranges[partition], err = log.Bounds(ctx, name, partition); err != nil {
-			return err
-		}
 		ranges[partition].First = max(ranges[partition].First, from[partition])
-	}
-	for partition := range int32(topic.Partitions) {
 		err := readRange(ctx, log, name, partition, ranges[partition], func(records []kafka.Record) error { return visit(partition, records) })
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// boundsOf returns the offsets that each of a topic's partitions holds now.
+func boundsOf(ctx context.Context, log Log, name string) (kafka.Topic, []kafka.Bounds, error) {
+	topic, err := log.Describe(ctx, name)
+	bounds := make([]kafka.Bounds, topic.Partitions)
+	for partition := 0; err == nil && partition < len(bounds); partition++ {
+		bounds[partition], err = log.Bounds(ctx, name, int32(partition))
+	}
+	return topic, bounds, err
 }
 
 // readTail returns up to the last count committed records of a partition, other than any that skip

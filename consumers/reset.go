@@ -88,15 +88,9 @@ func (d Deployment) bequeath(ctx context.Context, client *kafka.Client, settings
 	if err := erasures.catchUp(ctx, client, d.Name); err != nil {
 		return left, err
 	}
-	earlier := erasures.lastBequest()
+	earlier := erasures.inheritance().bequest
 	left = bequest{Version: max(earlier.Version, highest), ResultShards: cmp.Or(earlier.ResultShards, d.Shards)}
-	publisher, err := client.Publisher(ctx, "")
-	if err != nil {
-		return left, err
-	}
-	builder := kafka.Builder{Topic: name}
-	builder.Add(left.record())
-	return left, publisher.Publish(ctx, builder.Take())
+	return left, writeLasting(ctx, client, d.Name, resetKey, left)
 }
 
 // fence stops every shard's producer, and returns the highest version that any published.

@@ -36,15 +36,9 @@ func (o *owner) awaitPublishedKeys(ctx context.Context) error {
 
 // awaitRead waits until every shard has published all that a topic holds now.
 func (o *owner) awaitRead(ctx context.Context, name schemas.Topic) error {
-	topic, err := o.log.Describe(ctx, name.In(o.config.Name))
+	topic, ends, err := boundsOf(ctx, o.log, name.In(o.config.Name))
 	if err != nil {
 		return err
-	}
-	ends := make([]kafka.Bounds, topic.Partitions)
-	for partition := range ends {
-		if ends[partition], err = o.log.Bounds(ctx, name.In(o.config.Name), int32(partition)); err != nil {
-			return err
-		}
 	}
 	for partition := 0; partition < len(ends); {
 		var marker state.Checkpoint
@@ -112,8 +106,9 @@ func (o *owner) takeStale() (stale []processors.ResultKey, done bool, err error)
 		return nil, false, nil
 	}
 	count := min(len(*unchecked), keysPerCommit)
-	stale, err = o.pipeline.keeper.Lacks(o.number, (*unchecked)[:count])
-	if *unchecked = (*unchecked)[count:]; len(*unchecked) > 0 {
+	stale, owed, err := o.pipeline.keeper.Lacks(o.number, (*unchecked)[:count])
+	*unchecked = append((*unchecked)[count:], owed...)
+	if len(*unchecked) > 0 {
 		return stale, false, err
 	}
 	o.publishedKeys.Store(nil)

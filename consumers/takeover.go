@@ -24,10 +24,9 @@ func (s *shard) takeOver(ctx context.Context) (*owner, error) {
 	if stored := o.checkpoint.Shards; stored != 0 && stored != s.config.Shards {
 		return nil, s.config.wrongShards(stored)
 	}
-	if err := s.config.erasures.catchUp(ctx, s.log, s.config.Name); err != nil {
+	if err := o.inherit(ctx); err != nil {
 		return nil, err
 	}
-	o.resultShards = cmp.Or(s.config.erasures.lastBequest().ResultShards, s.config.Shards)
 	id := s.config.transactionalID(s.pipeline.input, s.number)
 	if o.publisher, err = s.log.Publisher(ctx, id, o.writes()...); err != nil {
 		return nil, err
@@ -72,7 +71,7 @@ func (o *owner) publishLeftovers(ctx context.Context) (marker state.Checkpoint, 
 		}
 	}
 	if marker.Number == 0 && o.checkpoint.Number == 0 { // a reset may have been cut short before it left markers
-		marker.Number = o.config.erasures.lastBequest().Version
+		marker.Number = o.inherited.bequest.Version
 	}
 	o.published.Store(max(marker.Number, o.checkpoint.Published))
 	o.report(marker)

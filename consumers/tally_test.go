@@ -119,8 +119,8 @@ func (p *tally) Step(batch processors.Minibatch[schemas.Label], out *processors.
 
 func (p *tally) People(int, func(schemas.Person)) error { return nil }
 
-func (p *tally) Lacks(shard int, keys []processors.ResultKey) ([]processors.ResultKey, error) {
+func (p *tally) Lacks(shard int, keys []processors.ResultKey) (lacking, owed []processors.ResultKey, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(keys), func(key processors.ResultKey) bool { return p.tasks[shard][key.ID] > 0 }), nil
+	return slices.DeleteFunc(slices.Clone(keys), func(key processors.ResultKey) bool { return p.tasks[shard][key.ID] > 0 }), nil, nil
 }

@@ -87,7 +87,7 @@ func (d Deployment) topics(settings map[string]string) (specs []kafka.TopicSpec)
 	add(schemas.TopicModelUpdates, d.Shards, nil)
 	add(schemas.TopicScores, d.Shards, everyRecord)
 	add(schemas.TopicDeadLetters, d.Shards, everyRecord)
-	add(erasuresTopic, 1, lastOfEachKey)
+	add(erasuresTopic, 1, map[string]string{cleanupPolicy: "compact", timestampType: "LogAppendTime"})
 	return specs
 }
 

@@ -4,10 +4,12 @@ package e2e
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/crowdstream/crowdstream/schemas"
 )
@@ -45,4 +47,35 @@ func TestNoClockOutranksWhatArrivesLater(t *testing.T) {
 	check("at first")
 	d.restartAfter(d.reset)
 	check("after a reset")
+}
+
+func TestInputFromBeforeTheBrokersClockCanBeErased(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, 2)
+	_, err := kadm.NewClient(d.producer()).CreateTopics(t.Context(), 2, -1, nil, schemas.TopicLabels.In(d.name), schemas.TopicSessions.In(d.name))
+	must(t, err)
+	ahead := time.Now().Add(50 * time.Minute)
+	d.produceTo(schemas.TopicSessions, 1, ahead, each(500, aView)...)
+	d.produceTo(schemas.TopicLabels, 1, ahead, each(500, anAnswer)...)
+	d.startAll(1)
+	d.produceTo(schemas.TopicSessions, 1, time.Now(), each(501, aView)...)
+	d.produceTo(schemas.TopicLabels, 1, time.Now(), each(501, anAnswer)...)
+	d.eraseAllButOne()
+	d.requireOneLeft("at first")
+	d.restartAfter(d.reset)
+	d.requireOneLeft("after a reset")
+}
+
+func TestAReplayOfDeadLettersUndoesNothing(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t, 4)
+	d.startAll(1)
+	d.produceTo(schemas.TopicLabels, 0, time.Now(), `{"kind":"settings","settings":{"classes":["cat","dog"]}}`)
+	must(t, d.awaitIdle())
+	mistaken := each(9, `{"task":"t%[1]d","worker":"w%[1]d","label":"cta"}`)
+	d.produceTo(schemas.TopicLabels, 0, time.Now(), append(mistaken, each(9, anAnswer)...)...)
+	d.produceTo(schemas.TopicLabels, 0, time.Now(), `{"kind":"erase","worker":"w8"}`, `{"kind":"settings","settings":{}}`)
+	must(t, d.awaitIdle())
+	require.Regexp(t, `sent 8 dead letters(?s:.*)left 1 of workers`, d.command("dead-letters", "replay"))
+	require.Equal(t, slices.Repeat([]string{"cat"}, 8), d.exported("tasks", "label"))
 }

@@ -19,7 +19,7 @@ type Effects struct {
 	Rejected []Rejection
 	// Ignored are the events that rightly change nothing, such as repeats. They need no dead letter.
 	Ignored []Rejection
-	// Erased lists the erasures that were news, as indexes into the minibatch.
+	// Erased lists the erasures that took effect, as indexes into the minibatch.
 	Erased []int
 
 	// Bytes and Probabilities are reusable room for what entries and results point at.

@@ -33,8 +33,9 @@ type Processor[E any] interface {
 
 // Keeper is a processor whose results stay current until a tombstone ends them.
 type Keeper interface {
-	// Lacks returns those of an owned shard's keys for which it has no result, and owes none.
-	Lacks(shard int, keys []ResultKey) ([]ResultKey, error)
+	// Lacks returns those of an owned shard's keys for which it has no result. Those for which idle
+	// work may yet bring one are returned apart, to be asked about again.
+	Lacks(shard int, keys []ResultKey) (lacking, owed []ResultKey, err error)
 }
 
 // ResultKey names a task's or a worker's result.

@@ -40,6 +40,7 @@ func (s *Session) AppendJSON(buf []byte) []byte {
 	start := len(buf)
 	if s.Erase {
 		buf = appendString(buf, `,"kind":`, "erase")
+		buf = appendOptional(buf, `,"send_id":`, s.SendID)
 		return closeEvent(s.appendTime(appendString(buf, `,"user":`, s.User)), start)
 	}
 	buf = appendOptional(buf, `,"session":`, s.ID)

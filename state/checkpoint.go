@@ -23,8 +23,10 @@ type Checkpoint struct {
 	// Recovering is set while the shard replays input whose outputs are already published.
 	Recovering bool `json:"recovering,omitempty"`
 	// Stale is set from a rebuild or a reset until the results that only the old state had are retired.
-	Stale     bool       `json:"stale,omitempty"`
-	Positions []Position `json:"positions,omitempty"`
+	Stale bool `json:"stale,omitempty"`
+	// ErasuresID tells the topic that holds the shard's erasures from a later one of the same name.
+	ErasuresID string     `json:"erasures_id,omitempty"`
+	Positions  []Position `json:"positions,omitempty"`
 	Counts
 }
 

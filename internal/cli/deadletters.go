@@ -49,6 +49,9 @@ func (c *replayDeadLettersCommand) Run(ctx context.Context, streams *Streams) er
 	return withDeployment(ctx, &c.Backend, func(d consumers.Deployment, client *kafka.Client) error {
 		replayed, err := d.ReplayDeadLetters(ctx, client)
 		fmt.Fprintf(streams.Err, "sent %s again, and left %d malformed\n", phrase.Count(replayed.Sent, "dead letter"), replayed.Malformed)
+		if replayed.Erased > 0 {
+			fmt.Fprintf(streams.Err, "left %d of workers or users who have been erased\n", replayed.Erased)
+		}
 		return err
 	})
 }

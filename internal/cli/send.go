@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/cespare/xxhash/v2"
@@ -54,10 +55,12 @@ func (c *sendLabelsCommand) Run(ctx context.Context, streams *Streams) error {
 
 func (c *sendSessionsCommand) Run(ctx context.Context, streams *Streams) error {
 	return send(ctx, streams, &c.Send, schemas.TopicSessions, func(visit func([]schemas.Session) error) error {
-		file := identify(c.Send.File, streams.In)
+		file, hasViews := identify(c.Send.File, streams.In), false
 		return streams.readSessions(ctx, c.Send.File, c.Input, func(views []schemas.Session) error {
+			// A list of erasures alone takes effect each time that it is sent.
+			hasViews = hasViews || slices.ContainsFunc(views, func(view schemas.Session) bool { return !view.Erase })
 			for i := range views {
-				if view := &views[i]; view.ID == "" && file != "" {
+				if view := &views[i]; view.ID == "" && file != "" && hasViews {
 					view.SendID = file + strconv.FormatUint(view.Stamp.Order, 36)
 				}
 			}
@@ -78,7 +81,7 @@ func identify(path string, stdin io.Reader) string {
 	if err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	return strconv.FormatUint(xxhash.Sum64String(fmt.Sprint(info.Name(), info.Size(), info.ModTime().UnixNano())), 36) + "-"
+	return strconv.FormatUint(xxhash.Sum64String(fmt.Sprint(info.Size(), info.ModTime().UnixNano())), 36) + "-"
 }
 
 func send[E any, P schemas.Event[E]](ctx context.Context, streams *Streams, flags *sendFlags, to schemas.Topic, read func(visit func([]E) error) error) error {

@@ -95,5 +95,5 @@ func New(ctx context.Context, b *backend.Backend, flags Flags, logger *slog.Logg
 			s.CommitSeconds.WithLabelValues(string(pipeline)).Observe(took.Seconds())
 		},
 	}, b.Kafka, b.Store, consumers.NewPipeline(schemas.TopicLabels, s.Crowd), consumers.NewPipeline(schemas.TopicSessions, s.Engagement))
-	return s, nil
+	return s, s.Begin(ctx)
 }

@@ -27,13 +27,13 @@ func (s *shard) admit(events []schemas.Session, out *processors.Effects) (left i
 	s.events = s.events[:0]
 	for i, novelty := range s.novelties {
 		event := &events[i]
-		if novelty != firstSeen && s.erasures.overtook(event) {
+		if novelty != firstSeen && !event.Erase && s.erasures.overtook(event) {
 			// The copy that counted may be a retry from after the erasure, and cannot be taken out alone.
 			s.events = append(s.events, &schemas.Session{User: event.User, Erase: true})
 		}
 		switch {
 		case event.Erase:
-			if s.erasures.add(event) {
+			if novelty == firstSeen && s.erasures.add(event) {
 				s.events, out.Erased = append(s.events, event), append(out.Erased, i)
 			}
 		case novelty == repeated:

@@ -98,6 +98,7 @@ func TestAnErasedUserIsGoneInAnyOrderOfArrival(t *testing.T) {
 
 func TestWhatFollowsAnErasure(t *testing.T) {
 	later, yesterday := view("u", "v", 60, 30), today.AddDate(0, 0, -1)
+	sent := schemas.Session{User: "u", Erase: true, SendID: "row 2"}
 	for what, test := range map[string]struct {
 		events []schemas.Session
 		stored bool
@@ -106,7 +107,8 @@ func TestWhatFollowsAnErasure(t *testing.T) {
 		"even if the erasure is dated 2072": {[]schemas.Session{dated(erase("u"), today.AddDate(45, 0, 0)), later}, true},
 		"a view dated before it is ignored": {[]schemas.Session{erase("u"), dated(later, yesterday)}, false},
 		"a history keeps its order":         {[]schemas.Session{dated(erase("u"), yesterday), dated(later, yesterday.Add(time.Hour))}, true},
-		"its repeat erases no more":         {[]schemas.Session{dated(erase("u"), yesterday), later, dated(erase("u"), yesterday)}, true},
+		"a retry of send erases no more":    {[]schemas.Session{sent, later, sent}, true},
+		"one of the same date does":         {[]schemas.Session{dated(erase("u"), yesterday), later, dated(erase("u"), yesterday)}, false},
 		"another erasure does":              {[]schemas.Session{erase("u"), later, erase("u")}, false},
 	} {
 		c := newCluster(t, engagement.Config{Shards: 1}, 1)

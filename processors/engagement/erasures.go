@@ -16,8 +16,6 @@ const erasuresTable = "erasures"
 type erasure struct {
 	// Stamp reaches the views dated before it, and Arrival those that came before it whatever their date.
 	Stamp, Arrival schemas.Stamp
-	// OwnMicros is the time that the last erasure stated, or zero. It tells a repeat.
-	OwnMicros int64
 }
 
 // erasures are a shard's erased users.
@@ -35,11 +33,8 @@ func newErasures() *erasures {
 // add reports whether the erasure is news, and so whether the user's row must go.
 func (e *erasures) add(event *schemas.Session) bool {
 	digest := schemas.Person{ID: event.User}.Digest()
-	now := erasure{Stamp: event.Stamp, Arrival: event.Arrival(), OwnMicros: statedMicros(event)}
+	now := erasure{Stamp: event.Stamp, Arrival: event.Arrival()}
 	if before, known := e.byDigest[digest]; known {
-		if event.HasTime && now.OwnMicros == before.OwnMicros {
-			return false
-		}
 		now.Stamp, now.Arrival = later(now.Stamp, before.Stamp), later(now.Arrival, before.Arrival)
 		if now.Stamp == before.Stamp && now.Arrival == before.Arrival {
 			return false

@@ -21,7 +21,7 @@ const seenViewBytes = 12
 
 func seenViewOf(event *schemas.Session) seenView {
 	id := cmp.Or(event.ID, event.SendID)
-	if id == "" || event.Erase {
+	if id == "" {
 		return seenView{}
 	}
 	var room [192]byte
@@ -37,17 +37,11 @@ func seenViewOf(event *schemas.Session) seenView {
 		}
 		content = binary.LittleEndian.AppendUint32(content, math.Float32bits(value))
 	}
-	content = binary.LittleEndian.AppendUint64(content, uint64(statedMicros(event)))
+	if event.HasTime {
+		content = binary.LittleEndian.AppendUint64(content, uint64(event.OwnMicros()))
+	}
 	view.content = uint32(xxhash.Sum64(append(content, event.Context...)))
 	return view
-}
-
-// statedMicros returns the event's own time, or zero.
-func statedMicros(event *schemas.Session) int64 {
-	if !event.HasTime {
-		return 0
-	}
-	return event.OwnMicros()
 }
 
 func (v seenView) appendTo(buf []byte) []byte {

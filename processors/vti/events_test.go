@@ -271,9 +271,22 @@ func TestLacksNamesTheResultsThatOnlyLostStateHad(t *testing.T) {
 	held := slices.Concat(keys(tasks, project, "kept", "evicted"), keys(workers, project, "a", "b"))
 	lost := slices.Concat(keys(tasks, project, "banned", "erased", "unknown"), keys(workers, project, "c", "unknown"),
 		keys(tasks, "unknown", "kept"), keys(workers, "unknown", "a"))
-	lacking, err := s.Instances[0].Lacks(0, slices.Concat(held, lost))
+	lacking, owed, err := s.Instances[0].Lacks(0, slices.Concat(held, lost))
 	require.NoError(t, err)
 	require.Equal(t, lost, lacking)
+	require.Empty(t, owed)
+
+	// A worker who is erased before being judged never gets a tombstone from the processor.
+	s.Send(s.decode(each(200, `{"task":"t","worker":"new %d","label":"cat"}`)...)...)
+	last := keys(workers, project, "new 199")
+	lacking, owed, err = s.Instances[0].Lacks(0, last)
+	require.NoError(t, err)
+	require.Empty(t, lacking)
+	require.Equal(t, last, owed)
+	s.say(`{"kind":"erase","worker":"new 199"}`)
+	lacking, _, err = s.Instances[0].Lacks(0, last)
+	require.NoError(t, err)
+	require.Equal(t, last, lacking)
 }
 
 func TestRepublishSurvivesARestart(t *testing.T) {

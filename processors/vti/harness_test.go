@@ -3,6 +3,7 @@ package vti_test
 import (
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -145,6 +146,14 @@ func (s *stream) summary() vti.ProjectSummary {
 func answer(task, worker string, label any) string {
 	line, _ := json.Marshal(map[string]any{"task": task, "worker": worker, "label": label})
 	return string(line)
+}
+
+// each fills a format with the numbers up to count.
+func each(count int, format string) (lines []string) {
+	for i := range count {
+		lines = append(lines, fmt.Sprintf(format, i))
+	}
+	return lines
 }
 
 // infer runs labels as a file.

@@ -25,11 +25,13 @@ func (s *step) admitOrder(index int, event *schemas.Label) error {
 		t.changes.events++
 		return t.declare(event)
 	}
-	if t.mark(event) {
+	news := t.mark(event)
+	if news {
 		t.changes.events++
-		if event.Kind == schemas.KindErase {
-			s.out.Erased = append(s.out.Erased, index)
-		}
+	}
+	// A dated repeat has the stamp of the first, which an earlier format may never have reported.
+	if event.Kind == schemas.KindErase && (news || event.Dated()) {
+		s.out.Erased = append(s.out.Erased, index)
 	}
 	return nil
 }

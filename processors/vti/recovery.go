@@ -1,8 +1,6 @@
 package vti
 
 import (
-	"slices"
-
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/schemas"
 )
@@ -29,9 +27,9 @@ func (p *Processor) People(shard int, visit func(schemas.Person)) error {
 }
 
 // Lacks implements processors.Keeper.
-func (p *Processor) Lacks(shard int, keys []processors.ResultKey) ([]processors.ResultKey, error) {
+func (p *Processor) Lacks(shard int, keys []processors.ResultKey) (lacking, owed []processors.ResultKey, err error) {
 	if err := p.checkShard(shard); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	tasks := map[string][]string{}
 	for _, key := range keys {
@@ -43,7 +41,7 @@ func (p *Processor) Lacks(shard int, keys []processors.ResultKey) ([]processors.
 	for project, names := range tasks {
 		results, err := p.storedResults(shard, project, names)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, result := range results {
 			held[processors.ResultKey{Topic: schemas.TopicTaskResults, Project: project, ID: result.Task}] = true
@@ -51,9 +49,20 @@ func (p *Processor) Lacks(shard int, keys []processors.ResultKey) ([]processors.
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(keys), func(key processors.ResultKey) bool {
-		return held[key] || (key.Topic == schemas.TopicWorkerResults && p.hasAnswers(key.Project, key.ID))
-	}), nil
+	for _, key := range keys {
+		var w *worker
+		if j := p.projects[key.Project]; j != nil && key.Topic == schemas.TopicWorkerResults {
+			w = j.workers[key.ID]
+		}
+		switch {
+		case held[key] || (w != nil && w.result.Labels > 0):
+		case w != nil && w.queued:
+			owed = append(owed, key)
+		default:
+			lacking = append(lacking, key)
+		}
+	}
+	return lacking, owed, nil
 }
 
 func (p *Processor) storedResults(shard int, project string, names []string) ([]schemas.TaskResult, error) {
@@ -65,18 +74,4 @@ func (p *Processor) storedResults(shard int, project string, names []string) ([]
 		return nil, err
 	}
 	return s.publish(entries, nil)
-}
-
-// hasAnswers reports whether a worker has a result, or will have once judged.
-func (p *Processor) hasAnswers(project, name string) bool {
-	j := p.projects[project]
-	if j == nil || j.workers[name] == nil {
-		return false
-	}
-	for _, sums := range j.shares(j.workers[name]) {
-		if sums.Answers > 0 {
-			return true
-		}
-	}
-	return j.workers[name].result.Labels > 0
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/ledger"
@@ -60,14 +61,24 @@ func TestNoEventOutranksThoseThatArriveAfterIt(t *testing.T) {
 	}
 }
 
-func TestAnEditFromAFastClockKeepsItsOwnAnswer(t *testing.T) {
-	retraction := `{"kind":"retract","task":"t","id":"1","time":"2027-01-15T08:00:59.999999Z"}`
-	edited := at(`"2027-01-15T08:01:00Z"`, `{"task":"t","worker":"w","label":"dog","id":"1"}`)
-	for _, edit := range [][]string{{retraction, edited}, {edited, retraction}} {
-		s := newStream(t, 1, 1, 0)
-		s.say(append([]string{at(`"2027-01-15T08:00:30Z"`, `{"task":"t","worker":"v","label":"cat","id":"1"}`)}, edit...)...)
-		require.Equal(t, []string{"twfalse [dog]"}, countedBy(t, s.Instances[0]))
+func TestEditsFromAFastClockLeaveTheLastInAnyOrder(t *testing.T) {
+	var lines []string
+	for second, class := range []string{"cat", "bird", "dog"} {
+		lines = append(lines,
+			fmt.Sprintf(`{"kind":"retract","task":"t","id":"1","time":"2027-01-15T10:00:%d9.999999Z"}`, second),
+			fmt.Sprintf(`{"task":"t","worker":"w","label":%q,"id":"1","time":"2027-01-15T10:00:%d0Z"}`, class, second+1))
 	}
+	rapid.Check(t, func(r *rapid.T) {
+		s := newStream(failer{t, r}, 1, 1, 0)
+		together := rapid.Bool().Draw(r, "in one millisecond")
+		for _, line := range rapid.Permutation(lines).Draw(r, "arrivals") {
+			s.say(line)
+			if together {
+				s.clock--
+			}
+		}
+		require.Equal(r, "dog", s.tasks["t"].Label)
+	})
 }
 
 func TestAnErasureTakesATieInAnotherPartition(t *testing.T) {

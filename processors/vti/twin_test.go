@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -56,8 +57,12 @@ func named(e schemas.Label) (keys []string) {
 
 func (w twin) void(e schemas.Label) bool {
 	_, withdrawn := w.last(func(o schemas.Label) bool {
+		earlier := e.Stamp.Micros <= o.Stamp.Micros
+		if year := func(l schemas.Label) int { return time.UnixMicro(l.OwnMicros()).Year() }; e.Lead > 0 && o.Lead > 0 && year(e) == year(o) {
+			earlier = e.OwnMicros() <= o.OwnMicros()
+		}
 		return o.Kind == schemas.KindRetract && o.Worker == "" && o.ID == e.ID && (o.Task == "" || o.Task == e.Task) &&
-			(!o.HasTime || e.Stamp.Micros <= o.Stamp.Micros) && e.Kind != schemas.KindRetract
+			(!o.HasTime || earlier) && e.Kind != schemas.KindRetract
 	})
 	settings, ok := w.last(func(o schemas.Label) bool { return o.Kind == schemas.KindSettings })
 	undeclared := ok && settings.Settings.Classes != nil &&

@@ -22,12 +22,21 @@ const (
 // Reaches reports whether an answer is withdrawn.
 func (w *Withdrawal) Reaches(answer Origin) bool {
 	return answer.Stamp.Micros <= w.Until || slices.ContainsFunc(w.Timed, func(retraction Claim) bool {
-		// An edit is a retraction and then an answer, an instant apart by their sender's clock.
-		// If that clock is fast their stamps are their arrivals, which may be in either order.
-		const instant = 1000
-		gap := answer.OwnMicros() - retraction.OwnMicros()
-		return answer.Stamp.Micros <= retraction.Stamp.Micros && (!answer.Timed || gap <= 0 || gap > instant)
+		if shareClock(answer, retraction.Origin) {
+			return answer.OwnMicros() <= retraction.OwnMicros()
+		}
+		return answer.Stamp.Micros <= retraction.Stamp.Micros
 	})
+}
+
+// shareClock reports whether an answer and a retraction of its id were evidently dated by one
+// clock. An edit is such a pair, an instant apart. If that clock is fast, their stamps are only
+// their arrivals, which may be in either order.
+func shareClock(answer, retraction Origin) bool {
+	const instant, day = 1000, 24 * 3600 * 1_000_000
+	gap := answer.OwnMicros() - retraction.OwnMicros()
+	bothAhead := answer.Ahead > 0 && retraction.Ahead > 0
+	return answer.Timed && ((gap > 0 && gap <= instant) || (bothAhead && max(gap, -gap) <= day))
 }
 
 // AppendTo appends the entry's value: Until alone, or else Never, Until and Timed.
