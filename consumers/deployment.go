@@ -56,3 +56,35 @@ var currentResultTopics = []schemas.Topic{schemas.TopicTaskResults, schemas.Topi
 func (d Deployment) transactionalID(input schemas.Topic, shard int) string {
 	return fmt.Sprintf("%s.%d", input.In(d.Name), shard)
 }
+
+// resultPlaces returns the partitions, as a kafka.Batch numbers them, that a shard's keys are in.
+// resultShards is the number of shards that placed them.
+func (d Deployment) resultPlaces(shard, resultShards int) (places []int) {
+	if resultShards == d.Shards {
+		return []int{shard}
+	}
+	for place := range resultShards {
+		places = append(places, place)
+	}
+	return places
+}
+
+// writes lists the partitions that a shard's transactions can touch, that of its markers first.
+func (d Deployment) writes(input schemas.Topic, shard, resultShards int) (partitions []kafka.Partition) {
+	add := func(topic schemas.Topic, number int) {
+		partitions = append(partitions, kafka.Partition{Topic: topic.In(d.Name), Number: number})
+	}
+	add(markersOf(input), shard)
+	add(erasuresTopic, 0)
+	for _, topic := range resultTopics {
+		add(topic, shard)
+	}
+	for _, place := range d.resultPlaces(shard, resultShards) {
+		add(schemas.TopicTaskResults, place)
+		add(schemas.TopicWorkerResults, place)
+	}
+	for target := range d.Shards {
+		add(forwardsOf(input), target)
+	}
+	return partitions
+}

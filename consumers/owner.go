@@ -165,34 +165,3 @@ func idOf(checkpoint *state.Checkpoint) commitID {
 
 // resultShards is the number of shards by which results' keys are placed.
 func (o *owner) resultShards() int { return cmp.Or(o.inherited.bequest.ResultShards, o.config.Shards) }
-
-// resultPlaces returns the partitions, as a kafka.Batch numbers them, that the shard's keys are in.
-func (o *owner) resultPlaces() (places []int) {
-	if o.resultShards() == o.config.Shards {
-		return []int{o.number}
-	}
-	for place := range o.resultShards() {
-		places = append(places, place)
-	}
-	return places
-}
-
-// writes lists the partitions that the shard's transactions can touch.
-func (o *owner) writes() (partitions []kafka.Partition) {
-	add := func(topic schemas.Topic, number int) {
-		partitions = append(partitions, kafka.Partition{Topic: topic.In(o.config.Name), Number: number})
-	}
-	add(markersOf(o.pipeline.input), o.number)
-	add(erasuresTopic, 0)
-	for _, topic := range resultTopics {
-		add(topic, o.number)
-	}
-	for _, place := range o.resultPlaces() {
-		add(schemas.TopicTaskResults, place)
-		add(schemas.TopicWorkerResults, place)
-	}
-	for target := range o.config.Shards {
-		add(forwardsOf(o.pipeline.input), target)
-	}
-	return partitions
-}

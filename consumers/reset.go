@@ -43,7 +43,7 @@ func (d Deployment) Reset(ctx context.Context, client *kafka.Client, store state
 	if err != nil {
 		return err
 	}
-	left, err := existing.bequeath(ctx, client, settings)
+	left, err := existing.bequeath(ctx, client, settings, !allTopics)
 	if err != nil {
 		return err
 	}
@@ -74,11 +74,7 @@ func (d Deployment) requireRemains(ctx context.Context, log Log, store state.Sto
 }
 
 // bequeath stores what the next state must know, before the markers that hold it are deleted.
-func (d Deployment) bequeath(ctx context.Context, client *kafka.Client, settings map[string]string) (left bequest, err error) {
-	highest, err := d.fence(ctx, client)
-	if err != nil {
-		return left, err
-	}
+func (d Deployment) bequeath(ctx context.Context, client *kafka.Client, settings map[string]string, kept bool) (left bequest, err error) {
 	name := erasuresTopic.In(d.Name)
 	missing := slices.DeleteFunc(d.topics(settings), func(spec kafka.TopicSpec) bool { return spec.Name != name })
 	if err := client.Ensure(ctx, missing...); err != nil {
@@ -88,20 +84,38 @@ func (d Deployment) bequeath(ctx context.Context, client *kafka.Client, settings
 	if err := erasures.catchUp(ctx, client, d.Name); err != nil {
 		return left, err
 	}
-	earlier := erasures.inheritance().bequest
-	left = bequest{Version: max(earlier.Version, highest), ResultShards: cmp.Or(earlier.ResultShards, d.Shards)}
+	left = erasures.inheritance().bequest
+	left.ResultShards = cmp.Or(left.ResultShards, d.Shards)
+	highest, err := d.fence(ctx, client, left.ResultShards, kept)
+	if err != nil {
+		return left, err
+	}
+	left.Version = max(left.Version, highest)
 	return left, writeLasting(ctx, client, d.Name, resetKey, left)
 }
 
-// fence stops every shard's producer, and returns the highest version that any published.
-func (d Deployment) fence(ctx context.Context, log Log) (highest uint64, err error) {
+// fence stops every shard's producer, and returns the highest version that any published. If
+// topics are to be kept, it first repairs any transaction that hangs in them.
+func (d Deployment) fence(ctx context.Context, client *kafka.Client, resultShards int, kept bool) (highest uint64, err error) {
+	layout, err := client.Inspect(ctx, namesOf(d.topics(nil))...)
+	if err != nil {
+		return 0, err
+	}
+	missing := func(partition kafka.Partition) bool {
+		_, exists := layout.Topics[partition.Topic]
+		return !exists
+	}
 	for _, input := range inputTopics {
 		for shard := range d.Shards {
-			if _, err := log.Publisher(ctx, d.transactionalID(input, shard)); err != nil {
+			writes := d.writes(input, shard, resultShards)
+			if !kept || missing(writes[0]) {
+				writes = nil
+			}
+			if _, err := client.Publisher(ctx, d.transactionalID(input, shard), slices.DeleteFunc(writes, missing)...); err != nil {
 				return 0, err
 			}
 			var marker state.Checkpoint
-			if err := readMarker(ctx, log, markersOf(input).In(d.Name), shard, &marker); err != nil && !errors.Is(err, kafka.ErrNoTopic) {
+			if err := readMarker(ctx, client, markersOf(input).In(d.Name), shard, &marker); err != nil && !errors.Is(err, kafka.ErrNoTopic) {
 				return 0, err
 			}
 			highest = max(highest, marker.Number)

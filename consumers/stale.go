@@ -64,7 +64,7 @@ func (o *owner) readPublishedKeys(ctx context.Context) error {
 			return err
 		}
 		read := map[int32]bool{}
-		for _, place := range o.resultPlaces() {
+		for _, place := range o.config.resultPlaces(o.number, o.resultShards()) {
 			partition := int32(place % topic.Partitions)
 			if read[partition] {
 				continue

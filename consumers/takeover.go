@@ -28,7 +28,7 @@ func (s *shard) takeOver(ctx context.Context) (*owner, error) {
 		return nil, err
 	}
 	id := s.config.transactionalID(s.pipeline.input, s.number)
-	if o.publisher, err = s.log.Publisher(ctx, id, o.writes()...); err != nil {
+	if o.publisher, err = s.log.Publisher(ctx, id, s.config.writes(s.pipeline.input, s.number, o.resultShards())...); err != nil {
 		return nil, err
 	}
 	// If someone claimed in between, ours may be the newest producer, and must write nothing.

@@ -75,11 +75,13 @@ func (d Deployment) topics(settings map[string]string) (specs []kafka.TopicSpec)
 	lastOfEachKey := map[string]string{cleanupPolicy: "compact"}
 	// The broker's clock bounds each event's time, so no producer's clock matters.
 	events := map[string]string{cleanupPolicy: "delete", timestampType: "LogAppendTime"}
+	// Kafka's usual limit, whatever the cluster's: a forward is compressed less than its input may have been.
+	forwards := map[string]string{cleanupPolicy: "delete", "max.message.bytes": "1048588"}
 	// Left alone, Kafka may put off compaction for ever, and so keep an erased worker's results.
 	results := map[string]string{cleanupPolicy: "compact", maxCompactionLag: "86400000", "min.compaction.lag.ms": "0"}
 	for _, input := range inputTopics {
 		add(input, d.Shards, events)
-		add(forwardsOf(input), d.Shards, everyRecord)
+		add(forwardsOf(input), d.Shards, forwards)
 		add(markersOf(input), d.Shards, lastOfEachKey)
 	}
 	add(schemas.TopicTaskResults, d.Shards, results)

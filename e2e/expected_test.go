@@ -196,7 +196,8 @@ func (h *labelHistory) conclude(want *expected) {
 			repeats := s.own != 0 && slices.ContainsFunc(statements[:i], func(first statement) bool {
 				return first.own == s.own && first.kind == s.kind && first.class == s.class && first.id == s.id
 			})
-			erased := !s.survives(h.erasures[worker]) || s.own == h.erasures[worker].micros && s.own == s.micros
+			erasure, dated := h.erasures[worker], s.own == s.micros
+			erased := !s.survives(erasure) || (dated && s.micros == erasure.micros)
 			if !repeats && !erased {
 				delete(want.erasedWorkers, worker)
 			}

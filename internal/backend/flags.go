@@ -35,7 +35,7 @@ type Flags struct {
 	RedisPassword string        `secret:"" placeholder:"PASSWORD" group:"Redis" help:"Replaces the password in the URL. Prefer the environment or a config file."`
 	RedisCA       string        `name:"redis-ca" file:"in" placeholder:"FILE" group:"Redis" help:"Certificate authorities to trust, as PEM, in place of the system's."`
 	DataDir       string        `default:"crowdstream-data" placeholder:"DIR" group:"Local mode" help:"Where local mode keeps its log and state."`
-	Retention     time.Duration `default:"1h" placeholder:"DURATION" group:"Local mode" help:"How long serve keeps applied input, scores, dead letters and whatever was erased or replaced. 0 keeps them for ever."`
+	Retention     time.Duration `default:"168h" placeholder:"DURATION" group:"Local mode" help:"How long serve keeps applied input, scores, dead letters and whatever was erased or replaced. 0 keeps them for ever."`
 }
 
 // Compress reports whether records are to be compressed.
