@@ -230,7 +230,7 @@ func TestResetDestroysNothingUnlessItCanFinish(t *testing.T) {
 			_, err := c.start()
 			require.NoError(t, err)
 			server := miniredis.RunT(t)
-			store, err := redis.Open(t.Context(), redis.Config{URL: server.Addr()}, c.Deployment.Name)
+			store, err := redis.Open(t.Context(), redis.Config{URL: server.Addr()}, "d")
 			require.NoError(t, err)
 			defer store.Close()
 			_, err = store.Shard(inputTopics[0], 0).Claim(t.Context(), "owner")
