@@ -108,6 +108,19 @@ func TestAnOldTimeDoesNotExpireTheRecordsBeforeIt(t *testing.T) {
 	b.expect("own", 0)
 }
 
+func TestProducersTimesNeitherHastenNorHoldBackARule(t *testing.T) {
+	b := openCleaning(t, t.TempDir(), ruled(map[string]Rule{"log": {Age: age}}))
+	for value, at := range []time.Time{time.Now(), time.Now().AddDate(45, 0, 0), time.Now().AddDate(0, -1, 0)} {
+		builder := kafka.Builder{Topic: "log"}
+		builder.Add(kafka.Record{Millis: at.UnixMilli(), Value: fmt.Append(nil, value)})
+		b.publish("", builder.Take())
+	}
+	b.cleanIn(age / 2)
+	b.expect("log", 0, "0", "1", "2")
+	b.cleanIn(2 * age)
+	require.Equal(t, kafka.Bounds{First: 3, End: 3}, b.bounds("log"))
+}
+
 func TestAnIdleBrokerIsLeftAlone(t *testing.T) {
 	b := openCleaning(t, t.TempDir(), ruled(map[string]Rule{"queue": {Age: age}}))
 	b.publish("", batchOf("queue", 0, "", "value"))

@@ -11,19 +11,22 @@ type limits struct {
 	weight, perBatch int64
 	// consumed is the offset from which everything stays.
 	consumed int64
-	// anyOrder is set where producers choose the times, so that an old one says nothing of those before it.
-	anyOrder bool
+	// distrustFuture keeps a batch that a producer dated in the future from holding back expiry.
+	distrustFuture bool
 }
+
+// clockSlackMillis is how far the machine's own clock may have been set back.
+const clockSlackMillis = 24 * 3600 * 1000
 
 var unlimited = limits{age: never, weight: never, consumed: never}
 
 // ownLimits are those of a topic that has no rule.
 func ownLimits(topic *storedTopic) limits {
-	return limits{age: topic.limit("retention.ms", never), weight: topic.limit("retention.bytes", never), consumed: never, anyOrder: true}
+	return limits{age: topic.limit("retention.ms", never), weight: topic.limit("retention.bytes", never), consumed: never}
 }
 
 func limitsOf(rule Rule, topicID [16]byte, partition int32) limits {
-	l := limits{age: orNever(rule.Age.Milliseconds()), weight: orNever(rule.Weight), perBatch: batchWeight, consumed: never}
+	l := limits{age: orNever(rule.Age.Milliseconds()), weight: orNever(rule.Weight), perBatch: batchWeight, consumed: never, distrustFuture: true}
 	if rule.Consumed != nil {
 		l.consumed = rule.Consumed(topicID, partition)
 	}
@@ -39,7 +42,11 @@ func (l *log) expire(limits limits, now int64) (due int64, err error) {
 	var entries []entry
 	err = l.each(l.Segments, func(batch *storedBatch) error {
 		next := entry{batch.end(), int64(len(batch.data)) + limits.perBatch, after(batch.millis, limits.age)}
-		if limits.anyOrder && len(entries) > 0 {
+		if limits.distrustFuture && batch.millis > now+clockSlackMillis {
+			next.due = 0
+		}
+		// Producers may have chosen the times, so an old one says nothing of those before it.
+		if len(entries) > 0 {
 			next.due = max(next.due, entries[len(entries)-1].due)
 		}
 		entries = append(entries, next)

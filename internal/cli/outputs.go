@@ -22,7 +22,11 @@ type outputFiles struct {
 	drafts   []draft
 }
 
-type draft struct{ path, target string }
+type draft struct {
+	path, target string
+	// throughLink is for a target such as /dev/fd/3, whose reader holds the file and not its name.
+	throughLink bool
+}
 
 // run runs a command, once every file has proved writable.
 func (o *outputFiles) run(command func() error) error {
@@ -105,13 +109,17 @@ func (o *outputFiles) create(file namedFile) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.drafts = append(o.drafts, draft{path: opened.Name(), target: target})
+	made := draft{path: opened.Name(), target: target}
+	if link, err := os.Lstat(file.path); err == nil && link.Mode()&fs.ModeSymlink != 0 {
+		made.target, made.throughLink = file.path, true
+	}
+	o.drafts = append(o.drafts, made)
 	return opened, nil
 }
 
 // publish copies where it cannot rename, as onto a file that is mounted in a container.
 func (d draft) publish() error {
-	if os.Rename(d.path, d.target) == nil {
+	if !d.throughLink && os.Rename(d.path, d.target) == nil {
 		return nil
 	}
 	content, err := os.ReadFile(d.path)

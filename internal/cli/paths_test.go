@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -131,6 +134,21 @@ func TestAnOutputKeepsItsLinkAndModeAndOutlivesAnEarlyReader(t *testing.T) {
 	info, err := os.Stat("old.csv")
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o600), info.Mode())
+}
+
+func TestAnOutputMayBeAnOpenDescriptor(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("skipped: needs /dev/fd")
+	}
+	enterFolder(t)
+	held, err := os.Create("held")
+	require.NoError(t, err)
+	defer held.Close()
+	require.NoError(t, os.Remove("held"))
+	assert.Zero(t, runRedirected(t, fmt.Sprint("infer l.csv --workers /dev/fd/", held.Fd())).code)
+	content, err := io.ReadAll(held)
+	require.NoError(t, err)
+	assert.Contains(t, string(content), "reliability")
 }
 
 func TestEveryFlagThatNamesAFileIsTagged(t *testing.T) {

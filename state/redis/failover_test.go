@@ -67,7 +67,7 @@ func TestFailoverBehindOneAddress(t *testing.T) {
 	}
 }
 
-func TestAReplicaCanBeReadOnPurpose(t *testing.T) {
+func TestAReplicaCanBeReadOnPurposeButNotServed(t *testing.T) {
 	server := startServer(t, "")
 	s, _ := written(t, server.address)
 	server.demote(t)
@@ -77,4 +77,11 @@ func TestAReplicaCanBeReadOnPurpose(t *testing.T) {
 	values, err := store.Shard(schemas.TopicLabels, 0).Get("own", []string{"key"})
 	require.NoError(t, err)
 	require.Equal(t, "first", string(values[0]))
+
+	_, err = store.Shard(schemas.TopicLabels, 0).Claim(t.Context(), "during a failover")
+	require.ErrorIs(t, err, state.ErrUnavailable)
+	store.primaryDue = time.Now()
+	_, err = store.Shard(schemas.TopicLabels, 0).Claim(t.Context(), "long after")
+	require.ErrorContains(t, err, "it is a replica")
+	require.NotErrorIs(t, err, state.ErrUnavailable)
 }

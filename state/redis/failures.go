@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 
@@ -36,6 +37,8 @@ func (s *Store) failure(err error) error {
 		return s.unusable(err)
 	case goredis.HasErrorPrefix(err, "MOVED") && !isCluster(s.client()):
 		return s.unusable(fmt.Errorf("it is a node of a cluster, so add +cluster to the URL's scheme: %w", err))
+	case goredis.IsReadOnlyError(err) && !s.sawPrimary.Load() && time.Now().After(s.primaryDue):
+		return s.unusable(fmt.Errorf("it is a replica, so give the primary's address: %w", err))
 	case replied(err, "OOM "):
 		err = fmt.Errorf("its memory is full, so input waits in Kafka: %w", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 )
@@ -17,6 +18,8 @@ type link struct {
 	config Config
 	// sawPrimary is false for as long as the address has led to a replica, which export may read.
 	sawPrimary atomic.Bool
+	// primaryDue is when a failover that was under way at the start must have ended.
+	primaryDue time.Time
 
 	mu      sync.Mutex
 	current goredis.UniversalClient

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	goredis "github.com/redis/go-redis/v9"
 
@@ -38,7 +39,7 @@ func Open(ctx context.Context, config Config, name string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{link: &link{config: config, current: client}, address: address, name: name}
+	s := &Store{link: &link{config: config, current: client, primaryDue: time.Now().Add(time.Minute)}, address: address, name: name}
 	if err := s.eachMaster(ctx, checkEviction); err != nil {
 		return nil, errors.Join(s.unusable(err), s.Close())
 	}
