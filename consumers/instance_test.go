@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -201,6 +202,10 @@ func TestDeadLettersKeepTheOriginalAndReplayOnce(t *testing.T) {
 	publisher, err := h.client.Publisher(t.Context(), "")
 	require.NoError(h.T, err)
 	require.NoError(h.T, publisher.Publish(t.Context(), builder.Take()))
+	// A real broker dates the record itself.
+	stored, err := h.client.Fetch(t.Context(), kafka.FetchRequest{Topic: h.input(), Partition: int32(builder.Partition), MaxBytes: 1})
+	require.NoError(h.T, err)
+	justBefore := time.UnixMilli(stored.Records[0].Millis).Add(-time.Microsecond).UTC()
 	h.deadLetters = 2
 	r := h.start()
 	h.awaitExact(r)
@@ -224,7 +229,7 @@ func TestDeadLettersKeepTheOriginalAndReplayOnce(t *testing.T) {
 	h.deadLetters++
 	h.awaitExact(h.start())
 	letters, err = h.RecentDeadLetters(t.Context(), h.client, 1)
-	if err != nil || !strings.Contains(letters[0].Value, `"time":"2026-12-23T04:26:39.999999Z"`) {
+	if err != nil || !strings.Contains(letters[0].Value, `"time":"`+justBefore.Format(time.RFC3339Nano)+`"`) {
 		t.Errorf("the replayed event should carry its first timestamp: %v, %v", letters, err)
 	}
 }

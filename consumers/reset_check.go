@@ -87,9 +87,10 @@ func (d Deployment) resetRights(ctx context.Context, client *kafka.Client, specs
 		_, exists := layout.Topics[name]
 		return exists && !slices.Contains(doomed, name)
 	})
-	written := []string{erasuresTopic.In(d.Name)}
-	for _, input := range inputTopics {
-		written = append(written, markersOf(input).In(d.Name))
+	// Besides its own records, a reset ends any transaction that hangs in a topic that shards write.
+	written := append(d.internalTopics(), erasuresTopic.In(d.Name))
+	for _, topic := range resultTopics {
+		written = append(written, topic.In(d.Name))
 	}
 	on := func(operation kafka.Operation, topics []string) right {
 		return right{string(operation) + " on the topics", topics, func(ctx context.Context, topic string) (bool, error) {

@@ -3,15 +3,22 @@ package consumers
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/crowdstream/crowdstream/internal/testkit"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
 func (h *harness) limitRecords(topic schemas.Topic, bytes string) {
-	require.NoError(h.T, h.client.Set(h.Context(), topic.In(h.ledger.Name), "max.message.bytes", bytes))
+	name := topic.In(h.ledger.Name)
+	require.NoError(h.T, h.client.Set(h.Context(), name, "max.message.bytes", bytes))
+	testkit.Until(h.T, time.Minute, "the broker has the limit", func() bool {
+		layout, err := h.client.Inspect(h.Context(), name)
+		return err == nil && layout.Topics[name].Settings["max.message.bytes"] == bytes
+	})
 }
 
 func uncompressed(config *Config) { config.Compress = false }
