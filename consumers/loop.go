@@ -126,16 +126,29 @@ func (o *owner) gather(ctx context.Context, from <-chan run, wait time.Duration,
 	return runs
 }
 
-// publishLoop puts all waiting outboxes in one transaction, so a slow broker gets fewer.
+// publishLoop puts all waiting outboxes in one transaction, so a slow broker gets fewer. Each
+// publish checks that the one before does not hang. When none follows, an empty one does that.
 func (o *owner) publishLoop(ctx context.Context, from <-chan *outbox) error {
-	for first := range from {
-		outboxes := []*outbox{first}
-		for range len(from) {
-			outboxes = append(outboxes, <-from)
-		}
-		if err := o.publish(ctx, outboxes); err != nil {
-			return err
+	idle := time.NewTimer(checkInterval) // the takeover may have published
+	defer idle.Stop()
+	for {
+		select {
+		case <-idle.C:
+			if err := o.publisher.Publish(ctx, nil); err != nil {
+				return err
+			}
+		case first, open := <-from:
+			if !open {
+				return nil
+			}
+			outboxes := []*outbox{first}
+			for range len(from) {
+				outboxes = append(outboxes, <-from)
+			}
+			if err := o.publish(ctx, outboxes); err != nil {
+				return err
+			}
+			idle.Reset(checkInterval)
 		}
 	}
-	return nil
 }

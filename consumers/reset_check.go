@@ -17,10 +17,15 @@ func (d Deployment) checkReset(ctx context.Context, client *kafka.Client, settin
 	existing, _ := Find(ctx, client, d.Name)
 	d.Shards = cmp.Or(d.Shards, existing.Shards, DefaultShards)
 	specs := d.topics(settings)
-	rights, err := d.resetRights(ctx, client, specs, doomed)
+	layout, err := client.Inspect(ctx, namesOf(specs)...)
 	if err != nil {
 		return err
 	}
+	created := slices.DeleteFunc(slices.Clone(specs), func(spec kafka.TopicSpec) bool {
+		_, exists := layout.Topics[spec.Name]
+		return exists && !slices.Contains(doomed, spec.Name)
+	})
+	rights := d.resetRights(client, namesOf(specs), doomed, namesOf(created))
 	var ids []string
 	for _, input := range inputTopics {
 		for shard := range existing.Shards {
@@ -48,7 +53,7 @@ func (d Deployment) checkReset(ctx context.Context, client *kafka.Client, settin
 	if !deletes {
 		obstacles = append(obstacles, "the cluster has delete.topic.enable=false")
 	}
-	if err := client.Validate(ctx, specs[0]); err != nil {
+	if err := client.Validate(ctx, created...); err != nil {
 		obstacles = append(obstacles, "the topics could not be created again: "+err.Error())
 	}
 	if len(obstacles) > 0 {
@@ -78,15 +83,7 @@ func (r right) denied(ctx context.Context) (resources []string, err error) {
 }
 
 // resetRights lists what a reset does to topics.
-func (d Deployment) resetRights(ctx context.Context, client *kafka.Client, specs []kafka.TopicSpec, doomed []string) ([]right, error) {
-	layout, err := client.Inspect(ctx, namesOf(specs)...)
-	if err != nil {
-		return nil, err
-	}
-	created := slices.DeleteFunc(namesOf(specs), func(name string) bool {
-		_, exists := layout.Topics[name]
-		return exists && !slices.Contains(doomed, name)
-	})
+func (d Deployment) resetRights(client *kafka.Client, all, doomed, created []string) []right {
 	// Besides its own records, a reset ends any transaction that hangs in a topic that shards write.
 	written := append(d.internalTopics(), erasuresTopic.In(d.Name))
 	for _, topic := range resultTopics {
@@ -98,10 +95,10 @@ func (d Deployment) resetRights(ctx context.Context, client *kafka.Client, specs
 		}}
 	}
 	return []right{
-		on(kafka.Describe, namesOf(specs)),
+		on(kafka.Describe, all),
 		on(kafka.Read, written),
 		on(kafka.Write, written),
 		on(kafka.Delete, doomed),
 		on(kafka.Create, created),
-	}, nil
+	}
 }

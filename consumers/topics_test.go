@@ -2,6 +2,7 @@ package consumers
 
 import (
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 
@@ -249,4 +250,55 @@ func TestResetDestroysNothingUnlessItCanFinish(t *testing.T) {
 			}
 		})
 	}
+}
+
+// forbid gives the cluster a policy on new topics.
+func (c *fakeCluster) forbid(refusal *kerr.Error, forbidden func(kmsg.CreateTopicsRequestTopic) bool) {
+	c.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: refusal, Count: -1, When: func(request kmsg.Request) bool {
+		return slices.ContainsFunc(request.(*kmsg.CreateTopicsRequest).Topics, forbidden)
+	}})
+}
+
+func sets(setting string) func(kmsg.CreateTopicsRequestTopic) bool {
+	return func(topic kmsg.CreateTopicsRequestTopic) bool {
+		return slices.ContainsFunc(topic.Configs, func(config kmsg.CreateTopicsRequestTopicConfig) bool { return config.Name == setting })
+	}
+}
+
+func TestTopicsAreCreatedWithWhatAPolicyAllows(t *testing.T) {
+	for name, test := range map[string]struct {
+		refusal   *kerr.Error
+		forbidden func(kmsg.CreateTopicsRequestTopic) bool
+		inSync    string
+	}{
+		"in sync":        {kerr.PolicyViolation, sets(kafka.MinInSync), "1"},
+		"elections":      {kerr.InvalidConfig, sets(kafka.UncleanElection), "2"},
+		"compaction lag": {kerr.PolicyViolation, sets(maxCompactionLag), "2"},
+		"message size":   {kerr.InvalidConfig, sets("max.message.bytes"), "2"},
+		"replicas":       {kerr.PolicyViolation, func(topic kmsg.CreateTopicsRequestTopic) bool { return topic.ReplicationFactor > 0 }, "1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newFakeCluster(t, 3)
+			c.forbid(test.refusal, test.forbidden)
+			log, err := c.start()
+			require.NoError(t, err)
+			labels := c.inspect("d.labels").Settings
+			require.Equal(t, "LogAppendTime", labels[timestampType])
+			require.Equal(t, test.inSync, labels[kafka.MinInSync])
+			require.Equal(t, test.inSync == "1", strings.Contains(log, "--add-config min.insync.replicas=2"))
+			require.Equal(t, "compact", c.inspect("d.task-results").Settings[cleanupPolicy])
+			require.NoError(t, c.checkReset(t.Context(), c.client, nil, namesOf(c.topics(nil))))
+		})
+	}
+}
+
+func TestResetChecksEveryTopicThatItWouldCreate(t *testing.T) {
+	c := newFakeCluster(t, 1)
+	_, err := c.start()
+	require.NoError(t, err)
+	c.forbid(kerr.PolicyViolation, func(topic kmsg.CreateTopicsRequestTopic) bool {
+		return strings.HasPrefix(topic.Topic, "d.task-results")
+	})
+	require.NoError(t, c.checkReset(t.Context(), c.client, nil, c.internalTopics()))
+	require.ErrorContains(t, c.checkReset(t.Context(), c.client, nil, namesOf(c.topics(nil))), "could not be created again")
 }

@@ -27,6 +27,9 @@ const (
 	UncleanElection = "unclean.leader.election.enable"
 )
 
+// optionalSettings are those that a topic is created without if the cluster refuses it with them.
+var optionalSettings = []string{UncleanElection, "min.compaction.lag.ms", "max.compaction.lag.ms", "max.message.bytes"}
+
 // TopicSpec says how to create a missing topic. Ensure decides how it is replicated.
 type TopicSpec struct {
 	Name       string
@@ -81,10 +84,41 @@ func (c *Client) create(ctx context.Context, specs []TopicSpec, send creator) er
 			topics = append(topics, spec.request(replicas, usual.overrides(replicas)))
 		}
 		_, err = send(ctx, topics...)
+		if isAny(err, kerr.PolicyViolation, kerr.InvalidConfig) {
+			err = createWithLess(ctx, topics, send)
+		}
 		if !errors.Is(err, kerr.InvalidReplicationFactor) || replicas <= usual.replicas {
 			return err
 		}
 	}
+}
+
+// createWithLess asks less of each topic that the cluster refuses: first none of the optional
+// settings, then no number of replicas in sync, and last no number of replicas.
+func createWithLess(ctx context.Context, topics []kmsg.CreateTopicsRequestTopic, send creator) (err error) {
+	for _, topic := range topics {
+		plain := without(topic, optionalSettings...)
+		plainer := without(plain, MinInSync)
+		plainest := plainer
+		plainest.ReplicationFactor = -1
+		for _, attempt := range []kmsg.CreateTopicsRequestTopic{topic, plain, plainer, plainest} {
+			_, err = send(ctx, attempt)
+			if !isAny(err, kerr.PolicyViolation, kerr.InvalidConfig) {
+				break
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func without(topic kmsg.CreateTopicsRequestTopic, settings ...string) kmsg.CreateTopicsRequestTopic {
+	topic.Configs = slices.DeleteFunc(slices.Clone(topic.Configs), func(config kmsg.CreateTopicsRequestTopicConfig) bool {
+		return slices.Contains(settings, config.Name)
+	})
+	return topic
 }
 
 // replication is what a cluster gives a topic that asks for nothing.
@@ -97,7 +131,7 @@ type replication struct {
 // describe the topic's settings; for others, the least safe are assumed.
 func (c *Client) defaultReplication(ctx context.Context, spec TopicSpec) (replication, error) {
 	usual := replication{replicas: 1, inSync: 1}
-	created, err := c.dryRun(ctx, spec.request(-1, nil))
+	created, err := c.dryRun(ctx, without(spec.request(-1, nil), optionalSettings...))
 	if err != nil && !isAny(err, ErrUnavailable, kerr.InvalidReplicationFactor) {
 		return usual, nil // the request that counts may fare better, or else its refusal names the topic
 	}
@@ -195,6 +229,7 @@ func (c *Client) Delete(ctx context.Context, names ...string) error {
 	}
 	return c.retry(ctx, "deleting topics", func() error {
 		for _, name := range names {
+			c.seen.Delete(name) // its absence is no surprise
 			if _, err := c.Describe(ctx, name); !errors.Is(err, ErrNoTopic) {
 				return cmp.Or(err, error(passing{fmt.Errorf("%s is still there", name)}))
 			}

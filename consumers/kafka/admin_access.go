@@ -74,9 +74,12 @@ func (c *Client) DeletesTopics(ctx context.Context, prefix string) (bool, error)
 	return allowed(c.deleteTopics(ctx, []string{impossible}), kerr.TopicDeletionDisabled)
 }
 
-// Validate returns the error, other than a missing permission, that creating the topic would.
-func (c *Client) Validate(ctx context.Context, spec TopicSpec) error {
-	return except(c.create(ctx, []TopicSpec{spec}, c.dryRun), kerr.TopicAuthorizationFailed)
+// Validate returns the error, other than a missing permission, that creating the topics would.
+func (c *Client) Validate(ctx context.Context, specs ...TopicSpec) error {
+	if len(specs) == 0 {
+		return nil
+	}
+	return except(c.create(ctx, specs, c.dryRun), kerr.TopicAuthorizationFailed)
 }
 
 func (c *Client) probe(ctx context.Context, request kmsg.Request, denial *kerr.Error, codeOf func(kmsg.Response) int16) (bool, error) {

@@ -26,6 +26,9 @@ type conn struct {
 	// offered holds the versions that the broker takes.
 	offered  map[kmsg.Key]versionRange
 	lastUsed time.Time
+	// retireAt is shortly before the SASL session ends, or zero if it never does. The broker hangs
+	// up on a request that comes after the end.
+	retireAt time.Time
 }
 
 func dial(ctx context.Context, address string, security *tls.Config, mechanism sasl.Mechanism) (*conn, error) {
@@ -57,6 +60,10 @@ func dial(ctx context.Context, address string, security *tls.Config, mechanism s
 
 func (c *conn) close() { _ = c.socket.Close() }
 
+func (c *conn) expired(now time.Time) bool {
+	return now.Sub(c.lastUsed) > idleTimeout || !c.retireAt.IsZero() && now.After(c.retireAt)
+}
+
 func (c *conn) learnVersions(ctx context.Context) error {
 	reply, err := c.roundTrip(ctx, &apiversions.Request{})
 	if err != nil {
@@ -79,12 +86,18 @@ func (c *conn) authenticate(ctx context.Context, mechanism sasl.Mechanism) error
 	if err := errorOf(handshake.ErrorCode); err != nil {
 		return fmt.Errorf("asked for SASL %s, it offers %q: %w", mechanism.Name(), handshake.SupportedMechanisms, err)
 	}
+	began := time.Now()
 	session, answer, err := mechanism.Start(ctx)
 	for done := false; !done && err == nil; {
 		if reply, err = c.exchange(ctx, &kmsg.SASLAuthenticateRequest{SASLAuthBytes: answer}); err != nil {
 			break
 		}
 		challenge := reply.(*kmsg.SASLAuthenticateResponse)
+		if challenge.SessionLifetimeMillis > 0 {
+			const longest = 24 * time.Hour // a credential's lifetime can overflow a Duration
+			lifetime := time.Duration(min(challenge.SessionLifetimeMillis, longest.Milliseconds())) * time.Millisecond
+			c.retireAt = began.Add(lifetime * 4 / 5)
+		}
 		if err = explained(challenge.ErrorCode, challenge.ErrorMessage); err == nil {
 			done, answer, err = session.Next(ctx, challenge.SASLAuthBytes)
 		}

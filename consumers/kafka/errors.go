@@ -34,6 +34,11 @@ type unanswered struct{ error }
 
 func (u unanswered) Unwrap() error { return u.error }
 
+// lasting marks a refusal that is no longer doubtful, so that an outer retry does not wait again.
+type lasting struct{ error }
+
+func (l lasting) Unwrap() error { return l.error }
+
 // brokerError names the broker that an error came from.
 type brokerError struct {
 	address string
@@ -48,6 +53,12 @@ func (b brokerError) Unwrap() error { return b.cause }
 // CONCURRENT_TRANSACTIONS, which means that the last transaction is still ending.
 func mayPass(err error) bool {
 	return errors.As(err, new(passing)) || kerr.IsRetriable(err) || errors.Is(err, kerr.ConcurrentTransactions)
+}
+
+// doubtful reports a refusal that is permanent only if it lasts. A broker that is starting, or
+// cannot reach its store of credentials, refuses those that Connect has seen accepted.
+func doubtful(err error) bool {
+	return isAny(err, kerr.SaslAuthenticationFailed, kerr.UnknownServerError) && !errors.As(err, new(lasting))
 }
 
 // outdated are final for a request, but not for a caller that starts again: with a new

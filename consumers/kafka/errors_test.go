@@ -2,7 +2,9 @@ package kafka
 
 import (
 	"errors"
+	"log/slog"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -27,6 +29,10 @@ func TestErrorsPassOrStopAsTheProtocolSays(t *testing.T) {
 		{kmsg.Produce, kerr.NotEnoughReplicas, retried},
 		{kmsg.EndTxn, kerr.NotCoordinator, retried},
 		{kmsg.Fetch, kerr.KafkaStorageError, retried},
+		{kmsg.Metadata, kerr.UnknownServerError, retried},
+		{kmsg.Produce, kerr.UnknownServerError, retried},
+		{kmsg.Fetch, kerr.UnknownServerError, retried},
+		{kmsg.EndTxn, kerr.UnknownServerError, startAgain},
 		{kmsg.AddPartitionsToTxn, kerr.ProducerFenced, startAgain},
 		{kmsg.AddPartitionsToTxn, kerr.InvalidProducerIDMapping, startAgain},
 		{kmsg.Produce, kerr.OutOfOrderSequenceNumber, startAgain},
@@ -66,4 +72,32 @@ func TestAForbiddenGroupStopsItsMember(t *testing.T) {
 	group := b.Group(GroupConfig{ID: unique(), Topics: []string{b.topic(1, nil)}, SessionTimeout: 10 * time.Second})
 	err := group.Run(t.Context(), func([]int) { t.Fatal("it joined") })
 	require.ErrorIs(t, err, kerr.GroupAuthorizationFailed)
+}
+
+func TestADoubtfulRefusalStopsOnlyIfItLasts(t *testing.T) {
+	for _, refusal := range []error{kerr.SaslAuthenticationFailed, kerr.UnknownServerError} {
+		synctest.Test(t, func(t *testing.T) {
+			c := &Client{}
+			c.LogTo(slog.New(slog.DiscardHandler))
+			began := time.Now()
+			require.NoError(t, c.retry(t.Context(), "after an election", func() error {
+				switch elapsed := time.Since(began); {
+				case elapsed < failoverTime-time.Second:
+					return kerr.LeaderNotAvailable
+				case elapsed < failoverTime+time.Second:
+					return refusal
+				}
+				return nil
+			}))
+
+			rounds := 0
+			err := c.retry(t.Context(), "outer", func() error {
+				rounds++
+				return c.retry(t.Context(), "inner", func() error { return refusal })
+			})
+			require.ErrorIs(t, err, refusal)
+			require.NotErrorIs(t, err, ErrUnavailable)
+			require.Equal(t, 1, rounds)
+		})
+	}
 }

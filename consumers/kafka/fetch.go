@@ -82,15 +82,23 @@ func (c *Client) fetch(ctx context.Context, from FetchRequest, isolation int8) (
 	request.MinBytes, request.MaxBytes = 1, maxResponseBytes
 	request.MaxWaitMillis = int32(from.Wait.Milliseconds())
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: from.Topic, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
-	err = call(ctx, c, from.what(), leaderOf(from.Topic, from.Partition), request, func(reply *kmsg.FetchResponse) error {
+	read := func(reply *kmsg.FetchResponse) error {
+		partition = nil
 		if err := errorOf(reply.ErrorCode); err != nil {
 			return err
+		}
+		if len(reply.Topics) == 0 && reply.ThrottleMillis > 0 {
+			return nil
 		}
 		if len(reply.Topics) != 1 || len(reply.Topics[0].Partitions) != 1 {
 			return errNoPartition
 		}
 		partition = &reply.Topics[0].Partitions[0]
 		return errorOf(partition.ErrorCode)
-	})
+	}
+	// Over its quota, a fetch gets an empty reply. A caller would take that for the partition's end.
+	for partition == nil && err == nil {
+		err = call(ctx, c, from.what(), leaderOf(from.Topic, from.Partition), request, read)
+	}
 	return partition, err
 }

@@ -43,11 +43,14 @@ func (p *producer) awaitEnded(ctx context.Context) error {
 	what := "ending transaction " + *p.transactionalID
 	began := time.Now()
 	return p.client.retry(ctx, what, func() error {
-		open, err := p.findOpen(ctx, p.id, p.epoch, p.ending)
-		if err != nil || len(open) == 0 {
+		open, err := p.findOpen(ctx, p.ending, upTo(p.id, p.epoch))
+		if err != nil {
 			return err
 		}
 		p.ending = partitionsOf(open)
+		if len(open) == 0 {
+			return nil
+		}
 		if time.Since(began) > outageTime {
 			return failed(what, errStillOpen)
 		}
@@ -55,8 +58,18 @@ func (p *producer) awaitEnded(ctx context.Context) error {
 	})
 }
 
-// findOpen returns where a producer has a transaction open, of the given epoch or an earlier one.
-func (p *producer) findOpen(ctx context.Context, id int64, epoch int16, writes []Partition) (open []opening, err error) {
+// producerFilter picks among the producers that have written to a partition.
+type producerFilter func(Partition, activeProducer) bool
+
+// upTo picks one producer, in the given epoch or an earlier one.
+func upTo(id int64, epoch int16) producerFilter {
+	return func(_ Partition, seen activeProducer) bool {
+		return seen.ProducerID == id && seen.ProducerEpoch <= int32(epoch)
+	}
+}
+
+// findOpen returns where the wanted producers have a transaction open.
+func (p *producer) findOpen(ctx context.Context, writes []Partition, wanted producerFilter) (open []opening, err error) {
 	unasked := map[Partition]bool{}
 	for _, partition := range writes {
 		if partition, err = p.locate(ctx, partition); err != nil {
@@ -67,8 +80,8 @@ func (p *producer) findOpen(ctx context.Context, id int64, epoch int16, writes [
 	for len(unasked) > 0 && err == nil {
 		err = p.client.retry(ctx, "describing the producers of "+*p.transactionalID, func() error {
 			return p.askOneLeader(ctx, unasked, func(partition Partition, seen activeProducer) {
-				if seen.ProducerID == id && seen.ProducerEpoch <= int32(epoch) && seen.CurrentTxnStartOffset >= 0 {
-					open = append(open, opening{partition, id, seen.CurrentTxnStartOffset})
+				if seen.CurrentTxnStartOffset >= 0 && wanted(partition, seen) {
+					open = append(open, opening{partition, seen.ProducerID, seen.CurrentTxnStartOffset})
 				}
 			})
 		})

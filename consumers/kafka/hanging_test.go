@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -56,7 +57,7 @@ func TestDecidedAndOthersTransactionsDoNotHang(t *testing.T) {
 	for number := range 6 {
 		writes = append(writes, Partition{topic, number})
 	}
-	b.leaveOpen(b.publisher(unique()), batchOf(topic, 0, "another's"))
+	b.leaveOpen(b.publisher(unique()), batchOf(topic, 2, "another's"))
 	for _, commit := range []bool{true, false, true} {
 		p, err := b.Publisher(t.Context(), id, writes...)
 		require.NoError(t, err)
@@ -65,4 +66,15 @@ func TestDecidedAndOthersTransactionsDoNotHang(t *testing.T) {
 		}
 	}
 	b.expect(topic, 1, "own", "own")
+}
+
+func TestAnEmptyPublishChecksTheLastTransactionOnce(t *testing.T) {
+	b := fakeBroker(t)
+	p := b.publisher(unique())
+	require.NoError(t, p.Publish(t.Context(), batchOf(b.topic(1, nil), 0, "a")))
+	asked := b.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeProducers}, Observe: true, Count: -1})
+	for range 2 {
+		require.NoError(t, p.Publish(t.Context(), nil))
+		require.EqualValues(t, 1, asked.Hits())
+	}
 }

@@ -26,6 +26,8 @@ type pool struct {
 	mu sync.Mutex
 	// idle lists each address's connections, the least recently used first. It is nil once closed.
 	idle map[string][]*conn
+	// swept is when every address was last rid of its expired connections.
+	swept time.Time
 }
 
 // send makes one attempt at a request, with the broker at an address.
@@ -45,8 +47,22 @@ func (p *pool) send(ctx context.Context, address string, request kmsg.Request) (
 		}
 		return nil, unanswered{err}
 	}
-	p.giveBack(address, c)
+	if throttle := throttleOf(reply); throttle > 0 {
+		time.AfterFunc(throttle, func() { p.giveBack(address, c) })
+	} else {
+		p.giveBack(address, c)
+	}
 	return reply, nil
+}
+
+// throttleOf is how long after a reply the broker reads nothing from its connection.
+func throttleOf(reply kmsg.Response) time.Duration {
+	if throttled, can := reply.(kmsg.ThrottleResponse); can {
+		if millis, afterReply := throttled.Throttle(); afterReply {
+			return time.Duration(millis) * time.Millisecond
+		}
+	}
+	return 0
 }
 
 // heldFor is how long a healthy broker may keep a request waiting.
@@ -63,17 +79,35 @@ func heldFor(request kmsg.Request) time.Duration {
 func (p *pool) take(address string) *conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	idle := p.idle[address]
-	for len(idle) > 0 && time.Since(idle[0].lastUsed) > idleTimeout {
-		idle[0].close()
-		idle = idle[1:]
+	now := time.Now()
+	if now.Sub(p.swept) > idleTimeout {
+		p.sweep(now)
 	}
-	if len(idle) == 0 {
-		delete(p.idle, address)
-		return nil
+	for idle := p.idle[address]; len(idle) > 0; {
+		c := idle[len(idle)-1]
+		idle = idle[:len(idle)-1]
+		p.idle[address] = idle
+		if !c.expired(now) {
+			return c
+		}
+		c.close()
 	}
-	p.idle[address] = idle[:len(idle)-1]
-	return idle[len(idle)-1]
+	return nil
+}
+
+// sweep reaches the connections that no request would, such as those to a broker that has left.
+func (p *pool) sweep(now time.Time) {
+	p.swept = now
+	for address, idle := range p.idle {
+		for len(idle) > 0 && idle[0].expired(now) {
+			idle[0].close()
+			idle = idle[1:]
+		}
+		p.idle[address] = idle
+		if len(idle) == 0 {
+			delete(p.idle, address)
+		}
+	}
 }
 
 func (p *pool) giveBack(address string, c *conn) {

@@ -16,7 +16,8 @@ import (
 const transactionTimeout = time.Minute
 
 // Publisher writes batches, in order within each partition and without duplicates. Calls
-// may not overlap. After an error it must not be used again.
+// may not overlap. After an error it must not be used again. With no batches, Publish only checks
+// that the last transaction has ended in every partition.
 type Publisher interface {
 	Publish(ctx context.Context, batches []Batch) error
 }
@@ -45,7 +46,7 @@ func (c *Client) Publisher(ctx context.Context, transactionalID string, writes .
 	if len(writes) == 0 {
 		return p, p.start(ctx)
 	}
-	return p, (&repair{producer: p, writes: writes, verdicts: map[opening]verdict{}}).run(ctx)
+	return p, (&repair{producer: p, writes: writes, verdicts: map[opening]verdict{}, known: map[int64]bool{}}).run(ctx)
 }
 
 func (p *producer) start(ctx context.Context) error {
@@ -77,13 +78,13 @@ func (p *producer) startOnce(ctx context.Context) error {
 
 func (p *producer) Publish(ctx context.Context, batches []Batch) error {
 	queues, err := p.byPartition(ctx, batches)
-	if err != nil || len(queues) == 0 {
+	if err != nil {
 		return err
 	}
 	if p.transactionalID == nil {
 		return p.produceAll(ctx, queues)
 	}
-	if err := p.awaitEnded(ctx); err != nil {
+	if err := p.awaitEnded(ctx); err != nil || len(queues) == 0 {
 		return err
 	}
 	p.ending = slices.Collect(maps.Keys(queues))
@@ -151,13 +152,17 @@ func byTopic(partitions iter.Seq[Partition]) map[string][]int32 {
 }
 
 // commit is repeated only if the broker has refused it or cannot have had it. A request that
-// went unanswered might still arrive, in the middle of the next transaction.
+// went unanswered might still arrive, in the middle of the next transaction. An unknown error
+// says as little as no answer.
 func (p *producer) commit(ctx context.Context) error {
 	id := *p.transactionalID
 	what := "committing transaction " + id
 	request := &kmsg.EndTxnRequest{TransactionalID: id, ProducerID: p.id, ProducerEpoch: p.epoch, Commit: true}
 	return p.client.retry(ctx, what, func() error {
 		err := ask(ctx, p.client, transactionCoordinator(id), request, func(reply *kmsg.EndTxnResponse) error { return errorOf(reply.ErrorCode) })
+		if errors.Is(err, kerr.UnknownServerError) {
+			return failed(what, passing{err})
+		}
 		if errors.As(err, new(unanswered)) {
 			return failed(what, err)
 		}

@@ -20,6 +20,9 @@ type repair struct {
 	*producer
 	writes   []Partition
 	verdicts map[opening]verdict
+	// known holds the producer ids that the transactional id is known to have had. It gets a new
+	// one when it has expired, or its epochs have run out.
+	known map[int64]bool
 }
 
 func (r *repair) run(ctx context.Context) error {
@@ -44,11 +47,11 @@ func (r *repair) round(ctx context.Context) (finished bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	hanging, err := r.findOpen(ctx, r.id, r.epoch, r.writes)
-	if err != nil {
+	if err := r.loadNotes(ctx); err != nil {
 		return false, err
 	}
-	if err := r.loadNotes(ctx); err != nil {
+	hanging, err := r.findHanging(ctx)
+	if err != nil {
 		return false, err
 	}
 	if len(hanging) > 0 {
@@ -68,6 +71,58 @@ func (r *repair) round(ctx context.Context) (finished bool, err error) {
 	return false, r.Publish(ctx, lost)
 }
 
+// findHanging returns what this producer id has left open, and fails if an earlier one has left any.
+func (r *repair) findHanging(ctx context.Context) ([]opening, error) {
+	home, err := r.locate(ctx, r.writes[0])
+	if err != nil {
+		return nil, err
+	}
+	hanging, err := r.findOpen(ctx, r.writes, func(in Partition, seen activeProducer) bool {
+		if seen.ProducerID == r.id {
+			return seen.ProducerEpoch <= int32(r.epoch)
+		}
+		return in == home || r.known[seen.ProducerID]
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, open := range hanging {
+		if open.ProducerID != r.id {
+			return nil, r.refuseEarlier(ctx, open)
+		}
+	}
+	return hanging, nil
+}
+
+// refuseEarlier leaves a transaction to the operator, since an end marker ends only one of its own producer id.
+func (r *repair) refuseEarlier(ctx context.Context, open opening) error {
+	err := r.client.retry(ctx, r.starting(), func() error {
+		now, err := r.describeTransaction(ctx)
+		if err == nil && now.producerID != r.id {
+			return kerr.ProducerFenced // the other producer may be a later one, and at work
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	switch r.verdicts[open] {
+	case unknown:
+		return r.refuse(open, undecided)
+	case aborted:
+		return r.refuse(open, "under a producer id that is no longer in use: abort it with kafka-transactions.sh")
+	}
+	return r.refuse(open, "under a producer id that is no longer in use: abort it with kafka-transactions.sh, "+
+		"and the next start will publish its records again")
+}
+
+const undecided = "and Kafka does not say how it was decided: end it with kafka-transactions.sh"
+
+func (r *repair) refuse(open opening, why string) error {
+	return fmt.Errorf("a transaction of %s (producer %d) hangs in %s partition %d from offset %d, %s",
+		*r.transactionalID, open.ProducerID, open.Topic, open.Number, open.Offset, why)
+}
+
 // transactionState is what the coordinator knows of an id's last transaction.
 type transactionState struct {
 	state      string
@@ -81,6 +136,9 @@ func (r *repair) describeTransaction(ctx context.Context) (last transactionState
 	err = ask(ctx, r.client, transactionCoordinator(id), request, func(reply *kmsg.DescribeTransactionsResponse) (err error) {
 		for _, found := range reply.TransactionStates {
 			last = transactionState{found.State, found.ProducerID, found.ProducerEpoch}
+			if found.ErrorCode == 0 {
+				r.known[found.ProducerID] = true
+			}
 			err = except(errorOf(found.ErrorCode), kerr.TransactionalIDNotFound)
 		}
 		return err
@@ -104,7 +162,7 @@ func (r *repair) noteDecision(ctx context.Context) (transactionState, error) {
 	default:
 		return last, nil
 	}
-	hanging, err := r.findOpen(ctx, last.producerID, last.epoch, r.writes)
+	hanging, err := r.findOpen(ctx, r.writes, upTo(last.producerID, last.epoch))
 	if err != nil || len(hanging) == 0 {
 		return last, err
 	}
@@ -131,9 +189,7 @@ func (r *repair) end(ctx context.Context, hanging []opening, beforeStart transac
 			r.verdicts[open] = committed
 		}
 		if r.verdicts[open] == unknown {
-			return fmt.Errorf("a transaction of %s (producer %d) hangs in %s partition %d, "+
-				"and Kafka does not say how it was decided: end it with kafka-transactions.sh",
-				*r.transactionalID, r.id, open.Topic, open.Number)
+			return r.refuse(open, undecided)
 		}
 		commit = commit && r.verdicts[open] != aborted
 	}

@@ -63,6 +63,7 @@ func (r *repair) saveNotes(ctx context.Context) error {
 	return plain.Publish(ctx, builder.Take())
 }
 
+// loadNotes also learns the producer ids that have written the notes' partition, or that they name.
 func (r *repair) loadNotes(ctx context.Context) error {
 	home, err := r.locate(ctx, r.writes[0])
 	if err != nil {
@@ -70,6 +71,7 @@ func (r *repair) loadNotes(ctx context.Context) error {
 	}
 	return r.client.scan(ctx, home, func(end int64) int64 { return end - notesWithin }, func(batch *kmsg.RecordBatch) (bool, error) {
 		if batch.Attributes&transactionalFlag != 0 {
+			r.known[batch.ProducerID] = true
 			return true, nil
 		}
 		records, err := recordsOf(batch)
@@ -81,6 +83,7 @@ func (r *repair) loadNotes(ctx context.Context) error {
 			return false, fmt.Errorf("%s partition %d holds a record that crowdstream did not write: %w", home.Topic, home.Number, err)
 		}
 		for _, n := range notes {
+			r.known[n.ProducerID] = true
 			r.verdicts[n.opening] = max(r.verdicts[n.opening], n.Verdict)
 		}
 		return true, nil

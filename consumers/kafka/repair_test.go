@@ -155,3 +155,49 @@ func TestAHangingTransactionOfUnknownOutcomeIsRefused(t *testing.T) {
 	require.ErrorContains(t, err, "hangs in "+s.shared+" partition 0")
 	require.NotErrorIs(t, err, ErrUnavailable)
 }
+
+// In these tests another transactional id's producer stands in for one that the id had before.
+
+func TestAnEarlierProducersHangingTransactionIsRefused(t *testing.T) {
+	b := fakeBroker(t)
+	for _, hangsInOwn := range []bool{true, false} {
+		own, shared, earlier := b.topic(1, nil), b.topic(1, nil), b.publisher(unique())
+		hangsIn := own
+		if !hangsInOwn {
+			hangsIn = shared
+			require.NoError(t, earlier.Publish(t.Context(), batchOf(own, 0, "marker")))
+		}
+		b.leaveOpen(earlier, batchOf(hangsIn, 0, "a"))
+		_, err := b.Publisher(t.Context(), unique(), Partition{own, 0}, Partition{shared, 0})
+		require.ErrorContains(t, err, fmt.Sprintf("(producer %d) hangs in %s partition 0", earlier.id, hangsIn))
+		require.NotErrorIs(t, err, ErrUnavailable)
+	}
+}
+
+func TestACommitThatHangsAsEpochsRunOutIsPublishedAgainOnceAborted(t *testing.T) {
+	b := fakeBroker(t)
+	id, own, shared, earlier := unique(), b.topic(1, nil), b.topic(1, nil), b.publisher(unique())
+	b.leaveOpen(earlier, batchOf(shared, 0, "a"))
+	started := false
+	b.fake.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
+		b.fake.KeepControl()
+		switch request := request.(type) {
+		case *kmsg.InitProducerIDRequest:
+			started = started || request.TransactionalID != nil
+		case *kmsg.DescribeTransactionsRequest:
+			return &kmsg.DescribeTransactionsResponse{TransactionStates: []kmsg.DescribeTransactionsResponseTransactionState{
+				{TransactionalID: id, State: "CompleteCommit", ProducerID: earlier.id, ProducerEpoch: earlier.epoch},
+			}}, nil, !started
+		}
+		return nil, nil, false
+	})
+	takeOver := func() error {
+		_, err := b.Publisher(t.Context(), id, Partition{own, 0}, Partition{shared, 0})
+		return err
+	}
+	require.ErrorContains(t, takeOver(), "will publish its records again")
+	require.ErrorContains(t, takeOver(), "will publish its records again", "only the notes name the producer now")
+	b.publisher(*earlier.transactionalID)
+	require.NoError(t, takeOver())
+	b.expect(shared, 0, "a")
+}

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -24,19 +25,30 @@ func call[R kmsg.Response](ctx context.Context, c *Client, what string, to route
 }
 
 // retry repeats an attempt through cut connections and elections. One that fails with
-// ErrUnavailable has given up already.
+// ErrUnavailable has given up already. A doubtful refusal gets a whole failoverTime of its own.
 func (c *Client) retry(ctx context.Context, what string, attempt func() error) error {
 	began := time.Now()
+	var doubtedSince time.Time
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
 		err := attempt()
 		if err == nil {
 			return nil
 		}
-		limit := failoverTime
-		if errors.Is(err, errNoBroker) {
-			limit = outageTime
+		deadline := began.Add(failoverTime)
+		switch {
+		case errors.Is(err, ErrUnavailable):
+			return err
+		case doubtful(err):
+			doubtedSince = cmp.Or(doubtedSince, time.Now())
+			if time.Since(doubtedSince) > failoverTime {
+				return failed(what, lasting{err})
+			}
+			err = passing{err}
+			deadline = time.Now().Add(failoverTime)
+		case errors.Is(err, errNoBroker):
+			deadline = began.Add(outageTime)
 		}
-		if !mayPass(err) || errors.Is(err, ErrUnavailable) || time.Since(began) > limit || !Sleep(ctx, pause) {
+		if !mayPass(err) || time.Now().After(deadline) || !Sleep(ctx, pause) {
 			return failed(what, err)
 		}
 		if pause > 100*time.Millisecond && time.Since(began) > troubleAfter {

@@ -50,6 +50,7 @@ const slowAfter = time.Second
 func ask[R kmsg.Response](ctx context.Context, c *Client, to route, request kmsg.Request, read func(R) error) error {
 	address, reply, err := c.send(ctx, to, request)
 	if err == nil {
+		c.awaitThrottle(ctx, address, reply)
 		err = read(reply.(R))
 	}
 	if err == nil || address == "" {
@@ -60,6 +61,18 @@ func ask[R kmsg.Response](ctx context.Context, c *Client, to route, request kmsg
 		c.cluster.distrust(to, address)
 	}
 	return brokerError{address, err}
+}
+
+// awaitThrottle holds a caller to its quota, which it would evade on another connection. The wait
+// is bounded, so that one throttle cannot outlast a transaction.
+func (c *Client) awaitThrottle(ctx context.Context, address string, reply kmsg.Response) {
+	throttle := throttleOf(reply)
+	if throttle >= troubleAfter {
+		c.warn("Kafka throttles requests, because they exceed a quota", "broker", address, "for", throttle)
+	}
+	if throttle > 0 {
+		Sleep(ctx, min(throttle, requestTimeout))
+	}
 }
 
 // send returns no address if it found no broker to send to.

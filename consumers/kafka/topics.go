@@ -77,14 +77,13 @@ func (c *Client) confirmMissing(ctx context.Context, name string, denial error, 
 	if errors.Is(verdict, ErrUnavailable) {
 		return verdict
 	}
-	// Without the right to create it, only time tells: enough to ask every broker or, if the
-	// topic was there before, enough for one to catch up.
+	// If it objects for another reason, such as a policy or a missing right, only time tells: enough
+	// to ask every broker or, if the topic was there before, enough for one to catch up.
 	patience := slowAfter
 	if _, seen := c.seen.Load(name); seen {
 		patience = failoverTime / 2
 	}
-	unauthorized := isAny(verdict, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed)
-	if errors.Is(verdict, kerr.TopicAlreadyExists) || unauthorized && deniedFor < patience {
+	if errors.Is(verdict, kerr.TopicAlreadyExists) || verdict != nil && deniedFor < patience {
 		return denial
 	}
 	c.seen.Delete(name)

@@ -52,6 +52,9 @@ func TestATopicThatARestartedBrokerDeniesIsNotMissing(t *testing.T) {
 	}
 	describes(b, 5)
 	describes(connect(t, Config{Brokers: b.cluster.seeds}), 5)
+	policy := b.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.PolicyViolation, Count: -1})
+	describes(b, 5)
+	policy.Remove()
 	// The controller tells nothing to a user who may not create the topic.
 	b.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.TopicAuthorizationFailed, Count: -1})
 	describes(b, 10)
