@@ -25,7 +25,7 @@ func dated(event schemas.Session, at time.Time) schemas.Session {
 	return event
 }
 
-func erase(user string) schemas.Session { return schemas.Session{User: user, Erase: true} }
+var erase = schemas.Session{User: "u", Erase: true}
 
 func (c *cluster) users(t require.TestingT) (ids []string) {
 	for user, err := range c.Instances[0].Users() {
@@ -74,7 +74,7 @@ func TestAnErasedUserIsGoneInAnyOrderOfArrival(t *testing.T) {
 			}
 			before = append(before, v)
 		}
-		erasure := erase("u")
+		erasure := erase
 		if hours := rapid.IntRange(-2, 2).Draw(r, "erasure's hours"); hours != 0 {
 			erasure.SetTime(today.Add(time.Duration(hours) * time.Hour))
 		}
@@ -103,13 +103,13 @@ func TestWhatFollowsAnErasure(t *testing.T) {
 		events []schemas.Session
 		stored bool
 	}{
-		"a new view starts afresh":          {[]schemas.Session{erase("u"), later}, true},
-		"even if the erasure is dated 2072": {[]schemas.Session{dated(erase("u"), today.AddDate(45, 0, 0)), later}, true},
-		"a view dated before it is ignored": {[]schemas.Session{erase("u"), dated(later, yesterday)}, false},
-		"a history keeps its order":         {[]schemas.Session{dated(erase("u"), yesterday), dated(later, yesterday.Add(time.Hour))}, true},
+		"a new view starts afresh":          {[]schemas.Session{erase, later}, true},
+		"even if the erasure is dated 2072": {[]schemas.Session{dated(erase, today.AddDate(45, 0, 0)), later}, true},
+		"a view dated before it is ignored": {[]schemas.Session{erase, dated(later, yesterday)}, false},
+		"a history keeps its order":         {[]schemas.Session{dated(erase, yesterday), dated(later, yesterday.Add(time.Hour))}, true},
 		"a retry of send erases no more":    {[]schemas.Session{sent, later, sent}, true},
-		"one of the same date does":         {[]schemas.Session{dated(erase("u"), yesterday), later, dated(erase("u"), yesterday)}, false},
-		"another erasure does":              {[]schemas.Session{erase("u"), later, erase("u")}, false},
+		"one of the same date does":         {[]schemas.Session{dated(erase, yesterday), later, dated(erase, yesterday)}, false},
+		"another erasure does":              {[]schemas.Session{erase, later, erase}, false},
 	} {
 		c := newCluster(t, engagement.Config{Shards: 1}, 1)
 		c.stream(inOrder(test.events...), 1)
