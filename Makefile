@@ -46,7 +46,7 @@ chaos:
 	KAFKA_BROKERS=3 $(CHAOS) -run 'TestChaos$$' $(CHAOS_FLAGS)
 
 chaos-short:
-	KAFKA_BROKERS=3 $(CHAOS) -run 'TestChaos$$' -short $(CHAOS_FLAGS)
+	KAFKA_BROKERS=3 KAFKA_SETTINGS=request.timeout.ms=10000 $(CHAOS) -run 'TestChaos$$' -short $(CHAOS_FLAGS)
 
 chaos-unfenced:
 	$(CHAOS) -run TestCheckerFailsUnfenced $(CHAOS_FLAGS)
