@@ -3,12 +3,11 @@ package consumers
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/crowdstream/crowdstream/consumers/kafka"
 	"github.com/crowdstream/crowdstream/schemas"
@@ -41,40 +40,7 @@ func (e erasure) timing() schemas.Timing {
 // record has the stamp in its key, so that compaction cannot let an older erasure displace a newer.
 func (e erasure) record() kafka.Record {
 	value, _ := json.Marshal(e) // numbers and text cannot fail
-	return kafka.Record{Key: []byte(strconv.FormatUint(e.Digest, 16) + "/" + strconv.FormatInt(e.Micros, 10)), Value: value}
-}
-
-// resetKey is that of a bequest.
-const resetKey = "reset"
-
-// bequest is what a reset hands on to the next state.
-type bequest struct {
-	// Version is the highest that any result has had.
-	Version uint64 `json:"version"`
-	// ResultShards is the number of shards that placed the results' keys, which must not move.
-	ResultShards int `json:"result_shards"`
-}
-
-// inheritance is what the topic holds besides erasures, because that too must outlast the state.
-type inheritance struct {
-	topicID  string
-	bequest  bequest
-	baseline *baseline
-}
-
-// writeLasting adds a bequest or a baseline to the topic.
-func writeLasting(ctx context.Context, log Log, deployment, key string, value any) error {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	publisher, err := log.Publisher(ctx, "")
-	if err != nil {
-		return err
-	}
-	builder := kafka.Builder{Topic: erasuresTopic.In(deployment)}
-	builder.Add(kafka.Record{Millis: time.Now().UnixMilli(), Key: []byte(key), Value: encoded})
-	return publisher.Publish(ctx, builder.Take())
+	return kafka.Record{Key: fmt.Appendf(nil, "%x/%d/%x", e.Digest, e.Micros, e.Order), Value: value}
 }
 
 // erasureLog is a process's copy of the erasures topic.
@@ -177,21 +143,6 @@ func (l *erasureLog) inheritance() inheritance {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	return l.inherited
-}
-
-// inherit takes from the topic what a tenure needs.
-func (o *owner) inherit(ctx context.Context) (err error) {
-	if o.inherited, err = o.config.erasures.open(ctx, o.log, o.config.Name); err != nil {
-		return err
-	}
-	if known := o.checkpoint.ErasuresID; known != "" && known != o.inherited.topicID {
-		if err := o.lost("%s was deleted and created again, so a rebuild could undo earlier erasures", erasuresTopic.In(o.config.Name)); err != nil {
-			return err
-		}
-	}
-	input, err := o.log.Describe(ctx, o.pipeline.input.In(o.config.Name))
-	o.stampLimit = o.inherited.baseline.limitFor(o.pipeline.input, input.ID)
-	return err
 }
 
 // findErased is for a rebuild that may pass over lost input. The stored state can then hold

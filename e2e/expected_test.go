@@ -83,9 +83,12 @@ func (s statement) compare(other statement) int {
 
 func (s statement) after(other statement) bool { return s.compare(other) > 0 }
 
-// survives reports whether the statement is surely later than an erasure.
-func (s statement) survives(erasure statement) bool {
-	return s.micros > erasure.micros || (s.after(erasure) && s.partition == erasure.partition)
+// erasedBy reports whether the statement is not surely later than every erasure.
+func (s statement) erasedBy(erasures []statement) bool {
+	return slices.ContainsFunc(erasures, func(erasure statement) bool {
+		tie := s.micros == erasure.micros && (s.partition != erasure.partition || s.own == s.micros)
+		return tie || !s.after(erasure)
+	})
 }
 
 // name is a task, a worker or an annotation's id, within its project.
@@ -130,7 +133,7 @@ func (d *deployment) expect() *expected {
 	}
 	history := labelHistory{
 		said: map[pair][]statement{}, declared: map[string][]string{},
-		bans: map[name]statement{}, erasures: map[name]statement{}, withdrawals: map[name]statement{},
+		bans: map[name]statement{}, erasures: map[name][]statement{}, withdrawals: map[name]statement{},
 	}
 	audience := viewHistory{erasures: map[string][]statement{}}
 	for topic, add := range map[schemas.Topic]func(*event, *kgo.Record) bool{schemas.TopicLabels: history.add, schemas.TopicSessions: audience.add} {
@@ -149,9 +152,10 @@ func (d *deployment) expect() *expected {
 
 // labelHistory keeps everything that was said, since any event can arrive late.
 type labelHistory struct {
-	said                        map[pair][]statement
-	bans, erasures, withdrawals map[name]statement
-	declared                    map[string][]string
+	said              map[pair][]statement
+	bans, withdrawals map[name]statement
+	erasures          map[name][]statement
+	declared          map[string][]string
 }
 
 // add reports false for a bad record. Settings are taken to precede all answers.
@@ -169,7 +173,7 @@ func (h *labelHistory) add(e *event, record *kgo.Record) bool {
 	case s.kind == "ban" || s.kind == "unban":
 		keepLatest(h.bans, e.Worker)
 	case s.kind == "erase":
-		keepLatest(h.erasures, e.Worker)
+		h.erasures[name{project, e.Worker}] = append(h.erasures[name{project, e.Worker}], s)
 	case s.kind == "retract" && e.Task == "":
 		keepLatest(h.withdrawals, e.ID)
 	case e.Task == "" || (e.Worker == "" && s.kind != "gold") || (s.class == "" && s.kind != "retract"):
@@ -183,7 +187,7 @@ func (h *labelHistory) add(e *event, record *kgo.Record) bool {
 
 func (h *labelHistory) conclude(want *expected) {
 	for worker, ban := range h.bans {
-		want.banned[worker] = ban.kind == "ban" && ban.survives(h.erasures[worker])
+		want.banned[worker] = ban.kind == "ban" && !ban.erasedBy(h.erasures[worker])
 	}
 	for worker := range h.erasures {
 		want.erasedWorkers[worker] = true
@@ -196,8 +200,7 @@ func (h *labelHistory) conclude(want *expected) {
 			repeats := s.own != 0 && slices.ContainsFunc(statements[:i], func(first statement) bool {
 				return first.own == s.own && first.kind == s.kind && first.class == s.class && first.id == s.id
 			})
-			erasure, dated := h.erasures[worker], s.own == s.micros
-			erased := !s.survives(erasure) || (dated && s.micros == erasure.micros)
+			erased := s.erasedBy(h.erasures[worker])
 			if !repeats && !erased {
 				delete(want.erasedWorkers, worker)
 			}

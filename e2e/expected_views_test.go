@@ -30,9 +30,11 @@ func (h *viewHistory) add(e *event, record *kgo.Record) bool {
 	case e.User == "" || e.Video == "" || e.Length <= 0:
 		return false
 	default:
+		stamp := statementOf(e, record)
+		stamp.own = 0 // a view has no repeat by its time alone
 		h.views = append(h.views, heardView{
 			view: view{e.Session, e.User, e.Video}, name: cmp.Or(e.Session, e.SendID),
-			stamp: statementOf(e, record), arrival: arrivalOf(record), value: string(record.Value),
+			stamp: stamp, arrival: arrivalOf(record), value: string(record.Value),
 		})
 	}
 	return true
@@ -58,7 +60,7 @@ func (h *viewHistory) conclude(want *expected) {
 			firsts[view{v.name, v.user, v.video}] = v.value
 		}
 		want.distinct++
-		if slices.ContainsFunc(h.erasures[v.user], func(erasure statement) bool { return !v.stamp.survives(erasure) }) {
+		if v.stamp.erasedBy(h.erasures[v.user]) {
 			want.erasedViews[v.view]++
 		} else {
 			want.views[v.view]++

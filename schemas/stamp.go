@@ -43,7 +43,12 @@ func (s Stamp) Erases(event Stamp, dated bool) bool {
 	if event.Micros != s.Micros {
 		return event.Micros < s.Micros
 	}
-	return dated || event.Order <= s.Order || event.Order>>offsetBits != s.Order>>offsetBits
+	return dated || event.Order <= s.Order || !s.SharesPartition(event)
+}
+
+// SharesPartition reports whether the offsets of two stamps can be compared.
+func (s Stamp) SharesPartition(other Stamp) bool {
+	return s.Order>>offsetBits == other.Order>>offsetBits
 }
 
 // Timing says when an event happened.

@@ -96,6 +96,18 @@ func TestAnErasedUserIsGoneInAnyOrderOfArrival(t *testing.T) {
 	})
 }
 
+func TestTwoErasuresOfOneInstantEachWinTheirTies(t *testing.T) {
+	events := []schemas.Session{erase, erase, view("u", "v", 60, 30)}
+	for i, order := range []uint64{schemas.LogOrder(1, 0), schemas.LogOrder(3, 0), schemas.LogOrder(3, 1)} {
+		events[i].Arrived(schemas.Stamp{Micros: today.UnixMicro(), Order: order})
+	}
+	rapid.Check(t, func(r *rapid.T) {
+		c := newCluster(t, engagement.Config{Shards: 1}, 1)
+		c.stream(rapid.Permutation(events).Draw(r, "arrivals"), 1)
+		require.Empty(r, c.users(r))
+	})
+}
+
 func TestWhatFollowsAnErasure(t *testing.T) {
 	later, yesterday := view("u", "v", 60, 30), today.AddDate(0, 0, -1)
 	sent := schemas.Session{User: "u", Erase: true, SendID: "row 2"}

@@ -2,6 +2,7 @@ package engagement
 
 import (
 	"encoding/binary"
+	"math"
 	"strconv"
 
 	"github.com/crowdstream/crowdstream/processors"
@@ -35,7 +36,7 @@ func (e *erasures) add(event *schemas.Session) bool {
 	digest := schemas.Person{ID: event.User}.Digest()
 	now := erasure{Stamp: event.Stamp, Arrival: event.Arrival()}
 	if before, known := e.byDigest[digest]; known {
-		now.Stamp, now.Arrival = later(now.Stamp, before.Stamp), later(now.Arrival, before.Arrival)
+		now.Stamp, now.Arrival = widest(now.Stamp, before.Stamp), widest(now.Arrival, before.Arrival)
 		if now.Stamp == before.Stamp && now.Arrival == before.Arrival {
 			return false
 		}
@@ -45,8 +46,12 @@ func (e *erasures) add(event *schemas.Session) bool {
 	return true
 }
 
-func later(a, b schemas.Stamp) schemas.Stamp {
-	if a.Compare(b) < 0 {
+// widest returns a stamp that erases all that either does.
+func widest(a, b schemas.Stamp) schemas.Stamp {
+	switch {
+	case a.Micros == b.Micros && !a.SharesPartition(b): // each wins the ties in the other's
+		return schemas.Stamp{Micros: a.Micros, Order: math.MaxUint64}
+	case a.Compare(b) < 0:
 		return b
 	}
 	return a

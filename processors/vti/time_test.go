@@ -96,6 +96,19 @@ func TestAnErasureTakesATieInAnotherPartition(t *testing.T) {
 	}
 }
 
+func TestTwoErasuresOfOneInstantEachWinTheirTies(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		s := newStream(failer{t, r}, 1, 1, 0)
+		events := s.decode(eraseThem, eraseThem, dog)
+		for i, order := range []uint64{schemas.LogOrder(1, 0), schemas.LogOrder(3, 0), schemas.LogOrder(3, 1)} {
+			events[i].Stamp = schemas.Stamp{Micros: events[0].Stamp.Micros, Order: order}
+		}
+		s.feed(rapid.Permutation(events).Draw(r, "arrivals"), 1)
+		s.Settle()
+		require.Empty(r, s.tasks)
+	})
+}
+
 func TestARepeatIsKnownAfterItsHistoryHasOverflowed(t *testing.T) {
 	s := newStream(t, 1, 1, 0)
 	s.say(cat)

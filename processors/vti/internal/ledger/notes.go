@@ -1,6 +1,11 @@
 package ledger
 
-import "github.com/crowdstream/crowdstream/schemas"
+import (
+	"slices"
+	"strconv"
+
+	"github.com/crowdstream/crowdstream/schemas"
+)
 
 // Spelling is one way in which a class was written.
 type Spelling struct {
@@ -55,15 +60,22 @@ type Marker struct {
 // Add records a ban, an unban or an erasure, and reports whether it is news.
 func (m *Marker) Add(kind schemas.Kind, origin Origin) bool {
 	if kind == schemas.KindErase {
-		return m.Erasures.Add(Claim{Origin: origin})
+		claim := Claim{Origin: origin}
+		if origin.ID == 0 && !origin.Timed { // each partition keeps its latest; see Erases
+			partition, _ := origin.Stamp.Place()
+			claim.Value = strconv.Itoa(int(partition))
+		}
+		return m.Erasures.Add(claim)
 	}
 	return m.Bans.Add(Claim{origin, kind.String()})
 }
 
 // Erases reports whether an event is erased.
 func (m *Marker) Erases(event Origin) bool {
-	erasure, ok := m.Erasures.Winner()
-	return ok && erasure.Stamp.Erases(event.Stamp, event.Timed && event.Ahead == 0)
+	// Not the latest alone: of two in one instant, each wins the ties in the other's partition.
+	return slices.ContainsFunc(m.Erasures, func(erasure Claim) bool {
+		return erasure.Stamp.Erases(event.Stamp, event.Timed && event.Ahead == 0)
+	})
 }
 
 // Banned reports whether the worker is banned now. An erasure lifts earlier bans. A nil marker is not.
