@@ -130,7 +130,7 @@ func (p *Processor) answersTo(s *source, task *ledger.Task, entry schemas.Entry)
 	labels := make([]schemas.Label, len(answers))
 	for i := range answers {
 		a, label := &answers[i], &labels[i]
-		*label = schemas.Label{Project: s.project, Task: entry.Key, Worker: workers[i], Timing: schemas.Timing{Stamp: a.Stamp, Lead: a.Ahead, HasTime: a.Timed}}
+		*label = schemas.Label{Project: s.project, Task: entry.Key, Worker: workers[i], Timing: schemas.Timing{Stamp: a.Stamp, Lead: a.Ahead(), HasTime: a.Timed()}}
 		if names := s.shownNames(task.Named(a)); a.Form == ledger.List {
 			label.Choices, label.Multi = names, true
 		} else {

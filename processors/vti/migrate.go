@@ -79,7 +79,7 @@ func (m *migration) limitOrders() error {
 			if err := withdrawal.Decode(value); err != nil || withdrawal.Until <= m.now || withdrawal.Until == ledger.Forever {
 				return nil, err
 			}
-			retraction := ledger.Origin{Stamp: schemas.Stamp{Micros: withdrawal.Until}, Timed: true}
+			retraction := ledger.TimedAt(withdrawal.Until)
 			retraction.LimitTo(m.now)
 			withdrawal = ledger.Withdrawal{Until: ledger.Never, Timed: ledger.Register{{Origin: retraction}}}
 			return withdrawal.AppendTo(nil), nil

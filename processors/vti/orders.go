@@ -139,7 +139,7 @@ func (s *step) withdraw(key uint64, retraction ledger.Origin) bool {
 	switch {
 	case withdrawal.Until == ledger.Forever:
 		return false
-	case !retraction.Timed:
+	case !retraction.Timed():
 		withdrawal = ledger.Withdrawal{Until: ledger.Forever}
 	case !withdrawal.Timed.Add(ledger.Claim{Origin: retraction}):
 		return false

@@ -154,7 +154,7 @@ func (e *editor) forget(a *ledger.Answer) {
 
 func (e *editor) forgotten(a *ledger.Answer) bool {
 	withdrawals := e.part.shard.withdrawals
-	return (a.ID != 0 || a.Timed) && len(withdrawals) > 0 && withdrawals[e.forgottenKey(a)].Until == ledger.Forever
+	return (a.ID != 0 || a.Timed()) && len(withdrawals) > 0 && withdrawals[e.forgottenKey(a)].Until == ledger.Forever
 }
 
 func (e *editor) forgottenKey(a *ledger.Answer) uint64 {

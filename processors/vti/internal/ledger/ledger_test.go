@@ -99,7 +99,7 @@ func recode[T any, P interface {
 }
 
 func samples() map[string][]byte {
-	origin := Origin{Stamp: schemas.Stamp{Micros: -5, Order: math.MaxUint64}, ID: 9, Timed: true}
+	origin := Origin{Stamp: schemas.Stamp{Micros: -5, Order: math.MaxUint64}, ID: 9, clock: 77}
 	task := Task{
 		Result: Result{Version: 3, Labels: 2, Probabilities: []Share{{299, 7}}, Chosen: 1, Confidence: 7, Status: Open},
 		Belief: Belief{Posterior: []Share{{1, Unit}}, Shared: -3, GoldLoss: make([]int32, len(Totals{}.GoldLoss))},
@@ -122,7 +122,7 @@ func samples() map[string][]byte {
 		"catalog":    (&Catalog{[]Spelling{{Name: "Cat"}}, register}).AppendTo(nil),
 		"marker":     (&Marker{register, register}).AppendTo(nil),
 		"progress":   (&Progress{Salt: 1, Rules: 2, Sweeping: true, Moved: 3}).AppendTo(nil),
-		"withdrawal": (&Withdrawal{Until: Never, Timed: Register{{Origin: Origin{Ahead: math.MaxInt32, Timed: true}}}}).AppendTo(nil), "shortlist": Shortlist{"a", "b"}.AppendTo(nil),
+		"withdrawal": (&Withdrawal{Until: Never, Timed: Register{{Origin: Origin{clock: math.MaxInt32}}}}).AppendTo(nil), "shortlist": Shortlist{"a", "b"}.AppendTo(nil),
 	}
 }
 

@@ -61,7 +61,7 @@ type Marker struct {
 func (m *Marker) Add(kind schemas.Kind, origin Origin) bool {
 	if kind == schemas.KindErase {
 		claim := Claim{Origin: origin}
-		if origin.ID == 0 && !origin.Timed { // each partition keeps its latest; see Erases
+		if origin.ID == 0 && !origin.Timed() { // each partition keeps its latest; see Erases
 			partition, _ := origin.Stamp.Place()
 			claim.Value = strconv.Itoa(int(partition))
 		}
@@ -74,7 +74,7 @@ func (m *Marker) Add(kind schemas.Kind, origin Origin) bool {
 func (m *Marker) Erases(event Origin) bool {
 	// Not the latest alone: of two in one instant, each wins the ties in the other's partition.
 	return slices.ContainsFunc(m.Erasures, func(erasure Claim) bool {
-		return erasure.Stamp.Erases(event.Stamp, event.Timed && event.Ahead == 0)
+		return erasure.Stamp.Erases(event.Stamp, event.Timed() && event.Ahead() == 0)
 	})
 }
 

@@ -18,27 +18,35 @@ type Origin struct {
 	Stamp schemas.Stamp
 	// ID is a hash of the event's id, or zero.
 	ID uint64
-	// Ahead is how far the event's own time is past its stamp, in microseconds.
-	Ahead int64
-	// Timed is true if the event carried its own time.
-	Timed bool
+	// clock is zero for an event with no time of its own, and otherwise one more than Ahead.
+	// As two fields, they would take an Answer past a cache line.
+	clock int64
 }
+
+// Timed reports whether the event carried its own time.
+func (o Origin) Timed() bool { return o.clock > 0 }
+
+// Ahead returns how far the event's own time is past its stamp, in microseconds.
+func (o Origin) Ahead() int64 { return max(o.clock-1, 0) }
+
+// TimedAt returns the origin of an event that has only a time.
+func TimedAt(micros int64) Origin { return Origin{Stamp: schemas.Stamp{Micros: micros}, clock: 1} }
 
 // OriginOf returns the event's origin.
 func OriginOf(event *schemas.Label) Origin {
-	return Origin{Stamp: event.Stamp, ID: Hash(event.ID), Ahead: max(event.Lead, 0), Timed: event.HasTime}
+	return Origin{Stamp: event.Stamp, ID: Hash(event.ID), clock: max(event.Lead, 0) + int64(flag(event.HasTime, 1))}
 }
 
 // OwnMicros returns the time that the event stated, or zero.
 func (o Origin) OwnMicros() int64 {
-	if !o.Timed {
+	if !o.Timed() {
 		return 0
 	}
-	return o.Stamp.Micros + o.Ahead
+	return o.Stamp.Micros + o.Ahead()
 }
 
 // RepeatsLater reports whether a repeat of the event would come with a later stamp.
-func (o Origin) RepeatsLater() bool { return o.Ahead > 0 || (o.ID != 0 && !o.Timed) }
+func (o Origin) RepeatsLater() bool { return o.Ahead() > 0 || (o.ID != 0 && !o.Timed()) }
 
 // LimitTo gives the origin a stamp no later than micros, and reports whether that changed it.
 func (o *Origin) LimitTo(micros int64) bool {
@@ -47,8 +55,8 @@ func (o *Origin) LimitTo(micros int64) bool {
 		return false
 	}
 	o.Stamp.Micros = micros
-	if o.Timed {
-		o.Ahead += excess
+	if o.Timed() {
+		o.clock += excess
 	}
 	return true
 }
@@ -63,14 +71,14 @@ func Hash(text string) uint64 {
 
 // Matches reports whether two events that say the same thing can share one origin.
 func (o Origin) Matches(other Origin) bool {
-	return o.ID == other.ID && o.Timed == other.Timed && o.OwnMicros() == other.OwnMicros()
+	return o.ID == other.ID && o.Timed() == other.Timed() && o.OwnMicros() == other.OwnMicros()
 }
 
 // YieldsTo reports whether a matching origin takes this one's place. A repeat keeps the
 // earliest stamp, so it changes nothing; saying the same thing anew takes the latest.
 // The outcome is the same in any order of arrival.
 func (o Origin) YieldsTo(other Origin) bool {
-	if o.ID != 0 || o.Timed {
+	if o.ID != 0 || o.Timed() {
 		return other.Stamp.Compare(o.Stamp) < 0
 	}
 	return other.Stamp.Compare(o.Stamp) >= 0
@@ -125,9 +133,7 @@ func (g Register) Winner() (Claim, bool) {
 func (g Register) appendTo(buf []byte) []byte {
 	buf = appendUint(buf, len(g))
 	for _, claim := range g {
-		buf = appendUint(appendStamp(buf, claim.Stamp), claim.ID)
-		// Zero for an event with no time, and otherwise one more than Ahead.
-		buf = appendUint(buf, uint64(claim.Ahead)+flag(claim.Timed, 1))
+		buf = appendUint(appendUint(appendStamp(buf, claim.Stamp), claim.ID), claim.clock)
 		buf = appendText(buf, claim.Value)
 	}
 	return buf
@@ -135,10 +141,7 @@ func (g Register) appendTo(buf []byte) []byte {
 
 func (r *reader) register() (g Register) {
 	for range r.count() {
-		origin := Origin{Stamp: r.stamp(), ID: r.uint()}
-		timing := int64(r.below(math.MaxInt64))
-		origin.Timed, origin.Ahead = timing > 0, max(timing-1, 0)
-		g = append(g, Claim{origin, r.text()})
+		g = append(g, Claim{Origin{r.stamp(), r.uint(), int64(r.below(math.MaxInt64))}, r.text()})
 	}
 	return g
 }

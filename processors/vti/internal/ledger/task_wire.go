@@ -93,7 +93,7 @@ func (t *Task) appendAnswers(buf []byte, answers []Answer) []byte {
 		a := &answers[i]
 		flags := uint64(a.Form) | uint64(a.Standing)<<2 | uint64(a.Grade)<<4 | flag(a.Overlap != Overlap{}, overlapFlag) |
 			flag(a.Overlap[model.GroupOwn]|a.Overlap[model.GroupShared] != 0, groupOverlapFlag) |
-			flag(a.Timed, timedFlag) | flag(a.ID != 0, idFlag) | flag(a.Group != 0, groupFlag) | flag(a.Ahead != 0, aheadFlag)
+			flag(a.Timed(), timedFlag) | flag(a.ID != 0, idFlag) | flag(a.Group != 0, groupFlag) | flag(a.clock > 1, aheadFlag)
 		buf = appendVaried(appendUint(buf, flags), uint64(a.Worker-worker))
 		buf = appendInt(appendInt(buf, a.Stamp.Micros-stamp.Micros), a.Stamp.Order-stamp.Order)
 		worker, stamp = a.Worker, a.Stamp
@@ -109,8 +109,8 @@ func (t *Task) appendAnswers(buf []byte, answers []Answer) []byte {
 		if a.Group != 0 {
 			buf = appendUint(buf, a.Group)
 		}
-		if a.Ahead != 0 {
-			buf = appendUint(buf, a.Ahead)
+		if flags&aheadFlag != 0 {
+			buf = appendUint(buf, a.Ahead())
 		}
 		for _, term := range a.Overlap[:overlapTerms(flags)] {
 			buf = binary.LittleEndian.AppendUint16(buf, uint16(term))
@@ -140,7 +140,7 @@ func (r *reader) answers(t *Task, classes int) {
 		t.Answers = t.Answers[:len(t.Answers)+1]
 		a := &t.Answers[len(t.Answers)-1]
 		*a = Answer{}
-		a.Worker, a.Stamp, a.Timed = worker, stamp, flags&timedFlag != 0
+		a.Worker, a.Stamp, a.clock = worker, stamp, int64(flag(flags&timedFlag != 0, 1))
 		a.Form, a.Standing, a.Grade = Form(flags&3), Standing(flags>>2&3), Grade(flags>>4&3)
 		switch a.Form {
 		case Single:
@@ -159,7 +159,7 @@ func (r *reader) answers(t *Task, classes int) {
 			a.Group = uint32(r.uint())
 		}
 		if flags&aheadFlag != 0 {
-			a.Ahead = int64(r.below(math.MaxInt64))
+			a.clock = 1 + int64(r.below(math.MaxInt64))
 		}
 		for term, packed := 0, r.fixed(2*overlapTerms(flags)); len(packed) >= 2; term, packed = term+1, packed[2:] {
 			a.Overlap[term] = Packed(binary.LittleEndian.Uint16(packed))

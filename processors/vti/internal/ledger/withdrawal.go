@@ -35,8 +35,8 @@ func (w *Withdrawal) Reaches(answer Origin) bool {
 func shareClock(answer, retraction Origin) bool {
 	const instant, day = 1000, 24 * 3600 * 1_000_000
 	gap := answer.OwnMicros() - retraction.OwnMicros()
-	bothAhead := answer.Ahead > 0 && retraction.Ahead > 0
-	return answer.Timed && ((gap > 0 && gap <= instant) || (bothAhead && max(gap, -gap) <= day))
+	bothAhead := answer.Ahead() > 0 && retraction.Ahead() > 0
+	return answer.Timed() && ((gap > 0 && gap <= instant) || (bothAhead && max(gap, -gap) <= day))
 }
 
 // AppendTo appends the entry's value: Until alone, or else Never, Until and Timed.
