@@ -3,6 +3,8 @@ LDFLAGS := -s -w -X github.com/crowdstream/crowdstream/internal/cli.version=$(VE
 PACKAGES ?= ./...
 # RACE=1 adds the race detector, which needs a C compiler.
 GO_TEST := go test $(if $(RACE),-race)
+# These only measure the models on much data, and the detector would make them take minutes.
+MEASURING_TESTS := Accura|PublicSets|Cost|CopiesOfTheBusiest
 # The packages whose tests change with real servers. The others would only repeat make test.
 SERVER_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build.*integration|TEST_(KAFKA|REDIS)_' .)))
 DIST_TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -29,7 +31,12 @@ accuracy:
 	go test ./internal/evaluate -v -count=1 -timeout 30m -run PublicSets -thorough
 
 test:
-	$(GO_TEST) $(PACKAGES)
+ifdef RACE
+	$(GO_TEST) -skip '$(MEASURING_TESTS)' $(PACKAGES)
+	go test -run '$(MEASURING_TESTS)' $(PACKAGES)
+else
+	go test $(PACKAGES)
+endif
 
 test-browser:
 	go test -tags browser -count=1 -v ./internal/dashboard

@@ -123,11 +123,11 @@ func TestFormatOneIsRead(t *testing.T) {
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	s := newShard(t, Config{URL: anyServer(t)})
-	require.NoError(t, s.client().HSet(t.Context(), s.headKey(), "format", 2, "sequence", "changed").Err())
+	require.NoError(t, s.client().HSet(t.Context(), s.headKey(), "format", 1000, "sequence", "changed").Err())
 	_, err := s.Claim(t.Context(), "new")
-	expectError(t, err, "format 2", "upgrade")
+	expectError(t, err, "format 1000", "upgrade")
 	_, err = s.Head(t.Context())
-	expectError(t, err, "format 2", "upgrade")
+	expectError(t, err, "format 1000", "upgrade")
 }
 
 func TestANameCannotMatchOtherDeployments(t *testing.T) {
