@@ -39,6 +39,8 @@ type repeats struct {
 
 	// views is reusable room for admit.
 	views []seenView
+	// warmed is never read. See interest.Row.Warm.
+	warmed uint64
 }
 
 func newRepeats(archive processors.Archive, shards int) *repeats {
@@ -68,6 +70,9 @@ func (r *repeats) admit(novelties []novelty, events []schemas.Session) ([]novelt
 		return nil, err
 	}
 	for i, view := range r.views {
+		if i%warmViews == 0 {
+			r.warm(r.views[i:min(i+warmViews, len(r.views))])
+		}
 		novelty := firstSeen
 		if view.name != 0 && r.format1.has(&events[i]) {
 			novelty = repeated
@@ -77,6 +82,20 @@ func (r *repeats) admit(novelties []novelty, events []schemas.Session) ([]novelt
 		novelties = append(novelties, novelty)
 	}
 	return novelties, nil
+}
+
+// warmViews is how many views are warmed at a time.
+const warmViews = 64
+
+// warm reads where the views will go. In a loop of their own, the cache misses overlap.
+func (r *repeats) warm(views []seenView) {
+	var sum uint64
+	for _, view := range views {
+		if cells := r.lanes[laneOf(view.name)].recent.cells; len(cells) > 0 {
+			sum += cells[view.name&uint64(len(cells)-1)].name
+		}
+	}
+	r.warmed = sum
 }
 
 func (r *repeats) add(view seenView, spilled *viewSet) novelty {

@@ -147,8 +147,18 @@ func (r *repeats) spill(s spill, lists [][]byte, out *processors.Effects) {
 	l, buckets := &r.lanes[s.lane], make(map[uint64][]byte, len(lists))
 	add := func(view seenView) {
 		bucket := view.name & (s.after - 1)
-		buckets[bucket] = view.appendTo(buckets[bucket])
+		list := buckets[bucket]
+		if list == nil {
+			list = make([]byte, 0, bucketViews*seenViewBytes)
+		}
+		buckets[bucket] = view.appendTo(list)
 		l.filter.add(view.name)
+	}
+	held := func(name uint64) (found bool) {
+		if l.filter.mayHold(name) {
+			_, found = findSeenView(buckets[name&(s.after-1)], name)
+		}
+		return found
 	}
 	for i, bucket := range s.read {
 		buckets[bucket] = lists[i]
@@ -166,11 +176,8 @@ func (r *repeats) spill(s spill, lists [][]byte, out *processors.Effects) {
 		}
 	}
 	for _, view := range l.recent.cells {
-		if view.name == 0 {
-			continue
-		}
 		// After a restart, the journal brings back some views that were spilled already.
-		if _, held := findSeenView(buckets[view.name&(s.after-1)], view.name); !held {
+		if view.name != 0 && !held(view.name) {
 			add(view)
 		}
 	}
