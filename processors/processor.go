@@ -25,7 +25,8 @@ type Processor[E any] interface {
 	// Step applies a minibatch to an owned shard and appends the outcome to out, which is
 	// committed before the shard's next Step. After an error the shard must be opened again.
 	Step(batch Minibatch[E], out *Effects) error
-	// Pending reports whether a Step with no events has work to do on an owned shard.
+	// Pending reports whether a Step with no events has work to do on an owned shard. It is called
+	// only when the shard's last step is committed, and soon after.
 	Pending(shard int) bool
 	// People visits everyone whom an owned shard's committed state names, at least once.
 	People(shard int, visit func(schemas.Person)) error
@@ -62,33 +63,4 @@ type Minibatch[E any] struct {
 	// Republish starts publishing every current result again. The job is part of the shard's
 	// state, so it goes on through later steps and restarts.
 	Republish bool
-}
-
-// Archive reads one shard's committed entries. It is safe for concurrent use.
-type Archive interface {
-	// Get returns the value of each key, or nil where there is none.
-	Get(table string, keys []string) ([][]byte, error)
-	// Scan returns a page of about limit entries, in no set order, and the next cursor.
-	// The first cursor and the last are empty. An entry that is there throughout a scan
-	// comes at least once.
-	Scan(table, cursor string, limit int) (page []schemas.Entry, next string, err error)
-}
-
-// ScanAll visits every entry of a table at least once.
-func ScanAll(archive Archive, table string, visit func(key string, value []byte) error) error {
-	const pageSize = 4096
-	for cursor := ""; ; {
-		page, next, err := archive.Scan(table, cursor, pageSize)
-		if err != nil {
-			return err
-		}
-		for _, entry := range page {
-			if err := visit(entry.Key, entry.Value); err != nil {
-				return err
-			}
-		}
-		if cursor = next; cursor == "" {
-			return nil
-		}
-	}
 }

@@ -9,3 +9,11 @@ type Entry struct {
 	// Value is nil to delete the entry, and otherwise not empty.
 	Value []byte
 }
+
+// Lookup asks for some entries of one table.
+type Lookup struct {
+	Table string
+	Keys  []string
+	// Values receives the value of each key, or nil where there is none.
+	Values [][]byte
+}

@@ -23,9 +23,10 @@ const (
 	KindUnban                // counts them again
 	KindErase                // forgets a worker
 	KindSettings             // replaces a project's settings
+	KindDelete               // removes a task, or with no task a project
 )
 
-var kindNames = []string{"label", "gold", "retract", "ban", "unban", "erase", "settings"}
+var kindNames = []string{"label", "gold", "retract", "ban", "unban", "erase", "settings", "delete"}
 
 func (k Kind) String() string { return kindNames[k] }
 
@@ -79,7 +80,7 @@ func (l *Label) Set(name, text string) error {
 func (l *Label) Validate() error {
 	answers := l.Kind == KindLabel || l.Kind == KindGold
 	retractsPair := l.Kind == KindRetract && strings.TrimSpace(l.ID) == ""
-	needsWorker := retractsPair || (l.Kind != KindGold && l.Kind != KindRetract && l.Kind != KindSettings)
+	needsWorker := retractsPair || l.Kind == KindLabel || l.Kind == KindBan || l.Kind == KindUnban || l.Kind == KindErase
 	if err := cmp.Or(
 		checkID("task", &l.Task, answers || retractsPair),
 		checkID("worker", &l.Worker, needsWorker),
@@ -122,7 +123,7 @@ func (l *Label) validateAnswer() error {
 // reaches the right shard directly.
 func (l *Label) Route() (key string, everyShard bool) {
 	switch l.Kind {
-	case KindLabel, KindGold, KindRetract:
+	case KindLabel, KindGold, KindRetract, KindDelete:
 		return l.Task, l.Task == ""
 	default:
 		return "", true
