@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/processortest"
 	"github.com/crowdstream/crowdstream/schemas"
 	"github.com/crowdstream/crowdstream/state"
@@ -55,6 +56,11 @@ func (s *simShard) Commit(_ context.Context, commit *state.Commit) error {
 		if !s.unfenced && (next.head.Owner != commit.Owner || next.head.Checkpoint.Number != commit.Previous) {
 			return state.ErrFenced
 		}
+		for _, entry := range archive.Entries() {
+			if slices.Contains(commit.Dropped, entry.Table) {
+				archive.Apply([]schemas.Entry{{Table: entry.Table, Key: entry.Key}})
+			}
+		}
 		archive.Apply(slices.Concat(commit.Entries, commit.Shared))
 		next.head.Checkpoint, next.entries, next.outboxes = commit.Checkpoint.Clone(), archive.Entries(), maps.Clone(next.outboxes)
 		maps.DeleteFunc(next.outboxes, func(number uint64, _ []byte) bool { return number <= commit.Checkpoint.Published })
@@ -94,6 +100,18 @@ func (s *simShard) Follow(ctx context.Context, _ state.Head) (state.Head, []sche
 
 func (s *simShard) Get(table string, keys []string) ([][]byte, error) {
 	return s.archive().Get(table, keys)
+}
+
+func (s *simShard) GetAll(lookups []schemas.Lookup) error {
+	return processors.GetAll(s.archive(), lookups)
+}
+
+func (s *simShard) TableNames(context.Context) (names []string, err error) {
+	for _, entry := range s.now().entries {
+		names = append(names, entry.Table)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
 }
 
 func (s *simShard) Scan(table, cursor string, limit int) ([]schemas.Entry, string, error) {

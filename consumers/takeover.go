@@ -124,6 +124,10 @@ func (a *ownedArchive) Get(table string, keys []string) ([][]byte, error) {
 	return (*a.tables.Load()).Get(table, keys)
 }
 
+func (a *ownedArchive) GetAll(lookups []schemas.Lookup) error {
+	return (*a.tables.Load()).GetAll(lookups)
+}
+
 func (a *ownedArchive) Scan(table, cursor string, limit int) ([]schemas.Entry, string, error) {
 	return (*a.tables.Load()).Scan(table, cursor, limit)
 }

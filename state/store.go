@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/crowdstream/crowdstream/schemas"
 )
@@ -40,6 +41,8 @@ type Shard interface {
 	Head(ctx context.Context) (Head, error)
 	// Outboxes returns those numbered above after, in order.
 	Outboxes(ctx context.Context, after uint64) ([]Outbox, error)
+	// TableNames returns the tables that have entries, sorted.
+	TableNames(ctx context.Context) ([]string, error)
 	// Follow returns the head and the shared entries written after since, oldest first.
 	// With ErrGap the head is still valid.
 	Follow(ctx context.Context, since Head) (Head, []schemas.Entry, error)
@@ -50,9 +53,10 @@ type Shard interface {
 	Owned(owner string) Tables
 }
 
-// Tables implements processors.Archive.
+// Tables implements processors.Archive and processors.MultiGetter.
 type Tables interface {
 	Get(table string, keys []string) ([][]byte, error)
+	GetAll(lookups []schemas.Lookup) error
 	Scan(table, cursor string, limit int) (page []schemas.Entry, next string, err error)
 }
 
@@ -78,12 +82,28 @@ type Commit struct {
 	Previous uint64
 
 	Checkpoint Checkpoint
+	// Dropped tables are deleted whole, before the entries apply. Follow does not report it.
+	Dropped []string
 	// No table and key comes twice.
 	Entries []schemas.Entry
 	Shared  []schemas.Entry
 	// Outbox, if any, is kept under the checkpoint's number. Outboxes up to the checkpoint's
 	// Published are dropped.
 	Outbox []byte
+}
+
+// ByTable yields each run of entries that belong to one table.
+func ByTable(entries []schemas.Entry) iter.Seq[[]schemas.Entry] {
+	return func(yield func([]schemas.Entry) bool) {
+		for first, end := 0, 0; first < len(entries); first = end {
+			for end < len(entries) && entries[end].Table == entries[first].Table {
+				end++
+			}
+			if !yield(entries[first:end:end]) {
+				return
+			}
+		}
+	}
 }
 
 // Outbox holds the encoded outputs of one commit until Kafka has them.

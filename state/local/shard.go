@@ -24,8 +24,6 @@ type shard struct {
 
 var headKey, outboxBucket = []byte("head"), []byte("outbox")
 
-func tableBucket(table string) []byte { return []byte("t:" + table) }
-
 type storedHead struct {
 	Format     int              `json:"format"`
 	Owner      string           `json:"owner"`
@@ -96,29 +94,9 @@ func (s *shard) Commit(_ context.Context, commit *state.Commit) error {
 		if len(commit.Shared) > 0 {
 			head.Sequence++
 		}
-		return cmp.Or(putEntries(root, entries), putOutbox(root, commit), noteChange(root.Tx()))
+		return cmp.Or(dropTables(root, commit.Dropped), putEntries(root, entries), putOutbox(root, commit), noteChange(root.Tx()))
 	})
 	return err
-}
-
-func putEntries(root *bbolt.Bucket, entries []schemas.Entry) (err error) {
-	var table *bbolt.Bucket
-	for i, entry := range entries {
-		if i == 0 || entry.Table != entries[i-1].Table {
-			if table, err = root.CreateBucketIfNotExists(tableBucket(entry.Table)); err != nil {
-				return err
-			}
-		}
-		if entry.Value == nil {
-			err = table.Delete([]byte(entry.Key))
-		} else {
-			err = table.Put([]byte(entry.Key), entry.Value)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func putOutbox(root *bbolt.Bucket, commit *state.Commit) error {
@@ -138,12 +116,8 @@ func putOutbox(root *bbolt.Bucket, commit *state.Commit) error {
 	return outboxes.Put(binary.BigEndian.AppendUint64(nil, commit.Checkpoint.Number), commit.Outbox)
 }
 
-func (s *shard) Owned(owner string) state.Tables {
-	return &shard{db: s.db, name: s.name, reader: owner}
-}
-
-// view runs read on one of the shard's buckets, if it exists.
-func (s *shard) view(bucket []byte, read func(*bbolt.Bucket)) error {
+// view runs read on the shard's bucket, if it exists.
+func (s *shard) view(read func(root *bbolt.Bucket)) error {
 	return s.db.View(func(tx *bbolt.Tx) error {
 		root := tx.Bucket(s.name)
 		if s.reader != "" {
@@ -151,15 +125,19 @@ func (s *shard) view(bucket []byte, read func(*bbolt.Bucket)) error {
 				return cmp.Or(err, state.ErrFenced)
 			}
 		}
-		if root != nil && root.Bucket(bucket) != nil {
-			read(root.Bucket(bucket))
+		if root != nil {
+			read(root)
 		}
 		return nil
 	})
 }
 
 func (s *shard) Outboxes(_ context.Context, after uint64) (outboxes []state.Outbox, err error) {
-	err = s.view(outboxBucket, func(bucket *bbolt.Bucket) {
+	err = s.view(func(root *bbolt.Bucket) {
+		bucket := root.Bucket(outboxBucket)
+		if bucket == nil {
+			return
+		}
 		cursor := bucket.Cursor()
 		for key, data := cursor.Seek(binary.BigEndian.AppendUint64(nil, after+1)); key != nil; key, data = cursor.Next() {
 			outboxes = append(outboxes, state.Outbox{Number: binary.BigEndian.Uint64(key), Data: bytes.Clone(data)})
@@ -175,25 +153,4 @@ func (s *shard) Follow(ctx context.Context, since state.Head) (state.Head, []sch
 		err = state.ErrGap
 	}
 	return head, nil, err
-}
-
-func (s *shard) Get(table string, keys []string) ([][]byte, error) {
-	values := make([][]byte, len(keys))
-	return values, s.view(tableBucket(table), func(bucket *bbolt.Bucket) {
-		for i, key := range keys {
-			values[i] = bytes.Clone(bucket.Get([]byte(key)))
-		}
-	})
-}
-
-func (s *shard) Scan(table, cursor string, limit int) (page []schemas.Entry, next string, err error) {
-	err = s.view(tableBucket(table), func(bucket *bbolt.Bucket) {
-		entries := bucket.Cursor()
-		key, value := entries.Seek([]byte(cursor))
-		for ; key != nil && len(page) < max(limit, 1); key, value = entries.Next() {
-			page = append(page, schemas.Entry{Table: table, Key: string(key), Value: bytes.Clone(value)})
-		}
-		next = string(key)
-	})
-	return page, next, err
 }

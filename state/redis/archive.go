@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	goredis "github.com/redis/go-redis/v9"
 
@@ -62,6 +63,27 @@ func (s *shard) Get(table string, keys []string) ([][]byte, error) {
 		}
 	}
 	return values, nil
+}
+
+func (s *shard) GetAll(lookups []schemas.Lookup) (err error) {
+	for i := 0; i < len(lookups) && err == nil; i++ {
+		lookups[i].Values, err = s.Get(lookups[i].Table, lookups[i].Keys)
+	}
+	return err
+}
+
+func (s *shard) TableNames(ctx context.Context) (names []string, err error) {
+	var head *goredis.MapStringStringCmd
+	if err := s.read(ctx, func(tx goredis.Pipeliner) { head = tx.HGetAll(ctx, s.headKey()) }); err != nil {
+		return nil, s.classify(err)
+	}
+	for field, size := range head.Val() {
+		if table, found := strings.CutPrefix(field, sizePrefix); found && size != "0" {
+			names = append(names, table)
+		}
+	}
+	slices.Sort(names)
+	return names, nil
 }
 
 func (s *shard) Scan(table, cursor string, limit int) (page []schemas.Entry, next string, err error) {

@@ -74,6 +74,11 @@ func (s *shard) Commit(ctx context.Context, commit *state.Commit) error {
 		return err
 	}
 	writes := groupByTable(commit.Entries, commit.Shared)
+	for _, table := range commit.Dropped {
+		if writes[table] == nil {
+			writes[table] = &tableWrites{}
+		}
+	}
 	tables := slices.Collect(maps.Keys(writes))
 	keys, args := s.scriptInput(commit.Owner, commit.Previous, commit.Checkpoint.Published, tables)
 	// Followers write their key all the time.
@@ -84,6 +89,9 @@ func (s *shard) Commit(ctx context.Context, commit *state.Commit) error {
 			return err
 		}
 		return firstCause(conn.TxPipelined(ctx, func(tx goredis.Pipeliner) error {
+			for _, table := range commit.Dropped {
+				tx.Unlink(ctx, s.tableKey(table))
+			}
 			for table, changes := range writes {
 				changes.queue(ctx, tx, s.tableKey(table))
 			}

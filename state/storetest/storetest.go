@@ -28,6 +28,7 @@ func Run(t *testing.T, backend Backend) {
 		"NewShardIsEmpty": newShardIsEmpty, "FencedByToken": fencedByToken, "FencedByNumber": fencedByNumber,
 		"OneOfRivalsCommits": oneOfRivalsCommits, "ReadersSeeWholeCommits": readersSeeWholeCommits, "Outboxes": outboxes,
 		"MatchesAMap": matchesAMap, "LargeCommit": largeCommit, "Gaps": gaps, "ReadsAreFenced": readsAreFenced,
+		"DropsTables": dropsTables, "GetsFromSeveralTables": getsFromSeveralTables,
 		"Follow": func(o *Owner) { follow(o, backend.KeepsFeed) },
 	} {
 		t.Run(name, func(t *testing.T) {
