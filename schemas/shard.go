@@ -5,8 +5,17 @@ func PartitionOf[T string | []byte](key T, partitions int) int {
 	if partitions == 1 {
 		return 0
 	}
-	return int((murmur2(key) & 0x7fffffff) % uint32(partitions))
+	return HashOf(key).Partition(partitions)
 }
+
+// KeyHash places a key among any number of partitions, where the key itself is not kept.
+type KeyHash uint32
+
+// HashOf returns the hash of a key.
+func HashOf[T string | []byte](key T) KeyHash { return KeyHash(murmur2(key) & 0x7fffffff) }
+
+// Partition is PartitionOf for the key.
+func (h KeyHash) Partition(partitions int) int { return int(uint32(h) % uint32(partitions)) }
 
 // murmur2 is here because processors need it and may not import a Kafka client.
 func murmur2[T string | []byte](data T) uint32 {

@@ -2,9 +2,9 @@ package engagement
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/crowdstream/crowdstream/processors"
+	"github.com/crowdstream/crowdstream/processors/engagement/repeats"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -16,37 +16,32 @@ var (
 		"the first one counts, so send a view once it has ended, and give each view of a video its own session")
 )
 
-// ignored counts the views that are neither scored nor rejected.
-type ignored struct{ Repeats, Erased uint64 }
-
 // admit leaves in s.events the views to score and the erasures to apply, in their order.
-func (s *shard) admit(events []schemas.Session, out *processors.Effects) (left ignored, err error) {
-	if s.novelties, err = s.repeats.admit(s.novelties[:0], events); err != nil {
-		return left, fmt.Errorf("reading the names of earlier views: %w", err)
+func (s *shard) admit(events []schemas.Session, out *processors.Effects) (err error) {
+	if s.novelties, err = s.repeats.Admit(s.novelties[:0], events, out); err != nil {
+		return err
 	}
 	s.events = s.events[:0]
 	for i, novelty := range s.novelties {
 		event := &events[i]
-		if novelty != firstSeen && !event.Erase && s.erasures.overtook(event) {
+		if novelty != repeats.FirstSeen && !event.Erase && s.erasures.overtook(event) {
 			// The copy that counted may be a retry from after the erasure, and cannot be taken out alone.
 			s.events = append(s.events, &schemas.Session{User: event.User, Erase: true})
 		}
 		switch {
 		case event.Erase:
-			if novelty == firstSeen && s.erasures.add(event) {
+			if novelty == repeats.FirstSeen && s.erasures.add(event) {
 				s.events, out.Erased = append(s.events, event), append(out.Erased, i)
 			}
-		case novelty == repeated:
-			left.Repeats++
+		case novelty == repeats.Repeated:
 			out.Ignored = append(out.Ignored, processors.Rejection{Event: i, Reason: ErrRepeat})
-		case novelty == contradicted:
+		case novelty == repeats.Contradicted:
 			out.Rejected = append(out.Rejected, processors.Rejection{Event: i, Reason: ErrDifferentRepeat})
 		case s.erasures.reaches(event):
-			left.Erased++
 			out.Ignored = append(out.Ignored, processors.Rejection{Event: i, Reason: ErrErased})
 		default:
 			s.events = append(s.events, event)
 		}
 	}
-	return left, nil
+	return nil
 }

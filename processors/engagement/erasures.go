@@ -2,6 +2,7 @@ package engagement
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
 	"strconv"
 
@@ -17,6 +18,8 @@ const erasuresTable = "erasures"
 type erasure struct {
 	// Stamp reaches the views dated before it, and Arrival those that came before it whatever their date.
 	Stamp, Arrival schemas.Stamp
+	// User is what finds the erasure a shard when their number changes.
+	User schemas.KeyHash
 }
 
 // erasures are a shard's erased users.
@@ -34,7 +37,7 @@ func newErasures() *erasures {
 // add reports whether the erasure is news, and so whether the user's row must go.
 func (e *erasures) add(event *schemas.Session) bool {
 	digest := schemas.Person{ID: event.User}.Digest()
-	now := erasure{Stamp: event.Stamp, Arrival: event.Arrival()}
+	now := erasure{Stamp: event.Stamp, Arrival: event.Arrival(), User: schemas.HashOf(event.User)}
 	if before, known := e.byDigest[digest]; known {
 		now.Stamp, now.Arrival = widest(now.Stamp, before.Stamp), widest(now.Arrival, before.Arrival)
 		if now.Stamp == before.Stamp && now.Arrival == before.Arrival {
@@ -94,14 +97,18 @@ func (e *erasures) flush(out *processors.Effects) error {
 
 func (e *erasures) load(archive processors.Archive) error {
 	return processors.ScanAll(archive, erasuresTable, func(key string, value []byte) error {
-		var stored erasure
-		digest, keyErr := strconv.ParseUint(key, 16, 64)
-		if size, err := binary.Decode(value, binary.LittleEndian, &stored); keyErr != nil || err != nil || size != len(value) {
-			return damaged(erasuresTable, key)
-		}
+		digest, stored, err := decodeErasure(key, value)
 		e.put(digest, stored)
-		return nil
+		return err
 	})
+}
+
+func decodeErasure(key string, value []byte) (digest uint64, stored erasure, err error) {
+	digest, keyErr := strconv.ParseUint(key, 16, 64)
+	if size, err := binary.Decode(value, binary.LittleEndian, &stored); keyErr != nil || err != nil || size != len(value) {
+		return 0, stored, fmt.Errorf("entry %q of table %s is damaged", key, erasuresTable)
+	}
+	return digest, stored, nil
 }
 
 // People implements processors.Processor.

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/crowdstream/crowdstream/processors"
+	"github.com/crowdstream/crowdstream/processors/engagement/repeats"
 	"github.com/crowdstream/crowdstream/processors/interest"
 	"github.com/crowdstream/crowdstream/schemas"
 )
@@ -47,10 +48,10 @@ var _ processors.Processor[schemas.Session] = (*Processor)(nil)
 type shard struct {
 	owned    bool
 	users    *users
-	repeats  *repeats
+	repeats  *repeats.Memory
 	erasures *erasures
 	// The rest is reusable room for Step.
-	novelties []novelty
+	novelties []repeats.Novelty
 	events    []*schemas.Session
 	slots     []int32
 }
@@ -93,8 +94,8 @@ func (p *Processor) Step(batch processors.Minibatch[schemas.Session], out *proce
 	if stored {
 		s.users.evict(p.config.ResidentUsers / p.ownedShards())
 	}
-	left, err := s.admit(batch.Events, out)
-	if err != nil {
+	ignored := len(out.Ignored)
+	if err := s.admit(batch.Events, out); err != nil {
 		return err
 	}
 	defer clear(s.events)
@@ -108,8 +109,7 @@ func (p *Processor) Step(batch processors.Minibatch[schemas.Session], out *proce
 	}
 
 	p.mu.Lock()
-	p.regression.tallies[batch.Shard].Repeats += left.Repeats
-	p.regression.tallies[batch.Shard].erased += left.Erased
+	p.regression.tallies[batch.Shard].countIgnored(out.Ignored[ignored:])
 	p.mu.Unlock()
 	if !stored {
 		return nil

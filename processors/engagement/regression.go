@@ -79,6 +79,7 @@ func (r *regression) learn(shard int, l *lesson) {
 
 func (r *regression) total() tally {
 	total := newTally(len(r.formula.terms))
+	total.Clock = r.clock
 	for i := range r.tallies {
 		part := &r.tallies[i]
 		total.Views += part.Views

@@ -2,12 +2,12 @@ package engagement
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/crowdstream/crowdstream/processors"
+	"github.com/crowdstream/crowdstream/processors/engagement/repeats"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -28,13 +28,9 @@ func (p *Processor) load(number int, archive processors.Archive, owned bool) err
 	if err := p.checkShard(number); err != nil {
 		return err
 	}
-	s := &shard{owned: owned, users: newUsers(archive, p.interest.Width()), repeats: newRepeats(archive, len(p.shards)), erasures: newErasures()}
-	var entries []schemas.Entry
-	if archive != nil {
-		var err error
-		if entries, err = p.read(s, archive); err != nil {
-			return fmt.Errorf("reading shard %d: %w", number, err)
-		}
+	s, entries, err := p.read(archive, owned)
+	if err != nil {
+		return fmt.Errorf("reading shard %d: %w", number, err)
 	}
 	// One hold of the lock, so that no other shard learns from a model with a part missing.
 	p.mu.Lock()
@@ -51,8 +47,26 @@ func (p *Processor) load(number int, archive processors.Archive, owned bool) err
 	return nil
 }
 
-// read returns a shard's shared entries, and loads what is private to its owner.
-func (p *Processor) read(s *shard, archive processors.Archive) (entries []schemas.Entry, err error) {
+// read returns a shard and its shared entries.
+func (p *Processor) read(archive processors.Archive, owned bool) (s *shard, shared []schemas.Entry, err error) {
+	s = &shard{owned: owned, users: newUsers(archive, p.interest.Width()), erasures: newErasures()}
+	if archive != nil {
+		if shared, err = p.readShared(archive); err != nil {
+			return nil, nil, err
+		}
+	}
+	if !owned {
+		return s, shared, nil
+	}
+	// Every commit stores the regression, so a shard without one has no users.
+	s.users.partial = len(shared) > 0
+	if s.repeats, err = repeats.Open(archive, len(p.shards)); err != nil || archive == nil {
+		return s, shared, err
+	}
+	return s, shared, s.erasures.load(archive)
+}
+
+func (p *Processor) readShared(archive processors.Archive) (entries []schemas.Entry, err error) {
 	names := []string{regressionTable}
 	for _, table := range p.tables {
 		names = append(names, table.Name())
@@ -66,12 +80,7 @@ func (p *Processor) read(s *shard, archive processors.Archive) (entries []schema
 			return nil, err
 		}
 	}
-	if !s.owned {
-		return entries, nil
-	}
-	// Every commit stores the regression, so a shard without one has no users.
-	s.users.partial = len(entries) > 0
-	return entries, cmp.Or(s.repeats.load(), s.erasures.load(archive))
+	return entries, nil
 }
 
 // Merge implements processors.Processor.
@@ -125,7 +134,7 @@ func (p *Processor) flush(number int, s *shard, out *processors.Effects) error {
 		table.Flush(number, out)
 	}
 	s.users.flush(out)
-	return cmp.Or(s.repeats.flush(out), s.erasures.flush(out))
+	return s.erasures.flush(out)
 }
 
 func (p *Processor) checkModel(table, key string) error {

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -98,6 +99,16 @@ func (t *tally) add(l *lesson, clock uint64, formula *formula, fit *fit) {
 	}
 	t.addToCurves(l, int(oneIf(l.interest > fit.MeanInterest)))
 	t.addMoments(l.features[:len(formula.terms)], l.observed)
+}
+
+func (t *tally) countIgnored(ignored []processors.Rejection) {
+	for _, view := range ignored {
+		if errors.Is(view.Reason, ErrRepeat) {
+			t.Repeats++
+		} else {
+			t.erased++
+		}
+	}
 }
 
 func (t *tally) forget(kept float64) {

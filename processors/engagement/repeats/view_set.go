@@ -1,4 +1,4 @@
-package engagement
+package repeats
 
 // viewSet holds views by name, with linear probing. A look-up touches one cache line, where a
 // map's touches three.
@@ -46,18 +46,24 @@ func (s *viewSet) clear() {
 	s.size = 0
 }
 
-// nameFilter is a Bloom filter that keeps each name's four bits in one word. Its length is a
-// power of two. A nil filter may hold anything.
+// placeOf spreads names over so many buckets, or words of a filter.
+func placeOf(name uint64, places int) int { return int(uint64(uint32(name)) * uint64(places) >> 32) }
+
+// nameFilter is a Bloom filter that keeps each name's four bits in one word. An empty filter
+// may hold anything.
 type nameFilter []uint64
 
+// newNameFilter takes two bytes a name, and passes one other name in two hundred.
+func newNameFilter(names int) nameFilter { return make(nameFilter, (names+3)/4) }
+
 func (f nameFilter) add(name uint64) {
-	if f != nil {
-		f[name&uint64(len(f)-1)] |= filterBits(name)
+	if len(f) > 0 {
+		f[placeOf(name, len(f))] |= filterBits(name)
 	}
 }
 
 func (f nameFilter) mayHold(name uint64) bool {
-	return f == nil || f[name&uint64(len(f)-1)]&filterBits(name) == filterBits(name)
+	return len(f) == 0 || filterBits(name)&^f[placeOf(name, len(f))] == 0
 }
 
 // filterBits uses the middle of a name. The top picks its lane, and the bottom its word.

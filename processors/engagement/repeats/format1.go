@@ -1,9 +1,11 @@
-package engagement
+package repeats
 
 import (
 	"encoding/binary"
+	"math/big"
 	"math/bits"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -43,7 +45,8 @@ func (f *format1Sessions) has(event *schemas.Session) bool {
 	if f.hashes.size == 0 || event.ID == "" {
 		return false
 	}
-	_, found := f.hashes.find(max(xxhash.Sum64String(event.ID)^bits.RotateLeft64(xxhash.Sum64String(event.User), 31), 1))
+	hash := xxhash.Sum64String(event.ID) ^ bits.RotateLeft64(xxhash.Sum64String(event.User), 31)
+	_, found := f.hashes.find(max(hash, 1))
 	return found
 }
 
@@ -56,4 +59,20 @@ func (f *format1Sessions) expire(viewsSince uint64, out *processors.Effects) {
 		out.Entries = append(out.Entries, schemas.Entry{Table: format1Table, Key: key})
 	}
 	*f = format1Sessions{}
+}
+
+// rewriteFormat1 copies an old shard's pages to every new shard that may get one of its users,
+// since the hashes do not say whose they are. A page's key is its hash, so that copies meet again.
+func rewriteFormat1(job processors.Rewrite, old int) error {
+	stride := int(new(big.Int).GCD(nil, nil, big.NewInt(int64(len(job.From))), big.NewInt(int64(job.Shards))).Int64())
+	var pages []schemas.Entry
+	err := processors.ScanAll(job.From[old], format1Table, func(_ string, value []byte) error {
+		key := strconv.FormatUint(xxhash.Sum64(value), 16)
+		pages = append(pages, schemas.Entry{Table: format1Table, Key: key, Value: value})
+		return nil
+	})
+	for shard := old % stride; shard < job.Shards && len(pages) > 0 && err == nil; shard += stride {
+		err = job.Write(shard, pages)
+	}
+	return err
 }

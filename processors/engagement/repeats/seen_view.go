@@ -1,4 +1,4 @@
-package engagement
+package repeats
 
 import (
 	"cmp"
@@ -15,9 +15,11 @@ type seenView struct {
 	// name is zero for a view that has none, and so is never a repeat.
 	name    uint64
 	content uint32
+	// user is what finds the view a shard when their number changes.
+	user schemas.KeyHash
 }
 
-const seenViewBytes = 12
+const seenViewBytes = 16
 
 func seenViewOf(event *schemas.Session) seenView {
 	id := cmp.Or(event.ID, event.SendID)
@@ -26,10 +28,12 @@ func seenViewOf(event *schemas.Session) seenView {
 	}
 	var room [192]byte
 	name := schemas.AppendFrame(schemas.AppendFrame(room[:0], id), event.User)
-	view := seenView{name: max(xxhash.Sum64(append(name, event.Video...)), 1)}
+	view := seenView{name: max(xxhash.Sum64(append(name, event.Video...)), 1), user: schemas.HashOf(event.User)}
 
 	content := room[:0]
-	for _, measure := range [...]*schemas.Measure{&event.Length, &event.Played, &event.StartupDelay, &event.BufferCount, &event.BufferSeconds, &event.SeekCount} {
+	for _, measure := range [...]*schemas.Measure{
+		&event.Length, &event.Played, &event.StartupDelay, &event.BufferCount, &event.BufferSeconds, &event.SeekCount,
+	} {
 		// Single precision, so that a change of unit on the way makes no difference.
 		value := float32(measure.Value)
 		if !measure.Known {
@@ -45,11 +49,13 @@ func seenViewOf(event *schemas.Session) seenView {
 }
 
 func (v seenView) appendTo(buf []byte) []byte {
-	return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(buf, v.name), v.content)
+	buf = binary.LittleEndian.AppendUint64(buf, v.name)
+	return binary.LittleEndian.AppendUint64(buf, uint64(v.content)|uint64(v.user)<<32)
 }
 
 func decodeSeenView(data []byte) seenView {
-	return seenView{name: binary.LittleEndian.Uint64(data), content: binary.LittleEndian.Uint32(data[8:])}
+	rest := binary.LittleEndian.Uint64(data[8:])
+	return seenView{name: binary.LittleEndian.Uint64(data), content: uint32(rest), user: schemas.KeyHash(rest >> 32)}
 }
 
 // findSeenView looks for a name in a stored list of views.
