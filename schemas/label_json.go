@@ -14,6 +14,18 @@ import (
 // DecodeJSON implements Event.
 func (l *Label) DecodeJSON(data []byte) error {
 	*l = Label{}
+	if decodePlain(data, l.setPlain) {
+		return l.Validate()
+	}
+	return l.decodeAny(data)
+}
+
+func (l *Label) setPlain(name, text string) bool {
+	return name != "settings" && l.Set(name, text) == nil
+}
+
+func (l *Label) decodeAny(data []byte) error {
+	*l = Label{}
 	if err := decodeObject(data, l.decodeField); err != nil {
 		return err
 	}

@@ -5,6 +5,33 @@ import "github.com/go-faster/jx"
 // DecodeJSON implements Event.
 func (s *Session) DecodeJSON(data []byte) error {
 	*s = Session{}
+	if decodePlain(data, s.setPlain) {
+		return s.Validate()
+	}
+	return s.decodeAny(data)
+}
+
+func (s *Session) setPlain(name, text string) bool {
+	if measure := s.Measure(name); measure != nil {
+		return measure.parse(name, text) == nil
+	}
+	if isViewText(name) {
+		return s.Set(name, text) == nil
+	}
+	return viewAliases.find(name) == nil
+}
+
+// isViewText reports whether a field is documented, and no measure.
+func isViewText(name string) bool {
+	switch name {
+	case "session", "send_id", "user", "video", "context", "time", "kind":
+		return true
+	}
+	return false
+}
+
+func (s *Session) decodeAny(data []byte) error {
+	*s = Session{}
 	var aliased AliasedFields
 	err := decodeObject(data, func(d *jx.Decoder, name string) error { return s.decodeField(d, name, &aliased) })
 	if err == nil {
@@ -17,13 +44,9 @@ func (s *Session) DecodeJSON(data []byte) error {
 }
 
 func (s *Session) decodeField(d *jx.Decoder, name string, aliased *AliasedFields) error {
-	var measure *Measure
-	switch name {
-	case "session", "send_id", "user", "video", "context", "time", "kind":
-	default:
-		if measure = s.Measure(name); measure == nil {
-			return aliased.decode(d, name)
-		}
+	measure := s.Measure(name)
+	if measure == nil && !isViewText(name) {
+		return aliased.decode(d, name)
 	}
 	text, err := DecodeText(d, name)
 	switch {
