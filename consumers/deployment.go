@@ -20,6 +20,7 @@ const DefaultShards = 4
 type Log interface {
 	Describe(ctx context.Context, topic string) (kafka.Topic, error)
 	Bounds(ctx context.Context, topic string, partition int32) (kafka.Bounds, error)
+	AllBounds(ctx context.Context, topic string, partitions int) ([]kafka.Bounds, error)
 	Fetch(ctx context.Context, from kafka.FetchRequest) (kafka.Fetched, error)
 	Publisher(ctx context.Context, transactionalID string, writes ...kafka.Partition) (kafka.Publisher, error)
 }

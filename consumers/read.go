@@ -27,10 +27,10 @@ func ReadTopic(ctx context.Context, log Log, name string, from map[int32]int64, 
 // boundsOf returns the offsets that each of a topic's partitions holds now.
 func boundsOf(ctx context.Context, log Log, name string) (kafka.Topic, []kafka.Bounds, error) {
 	topic, err := log.Describe(ctx, name)
-	bounds := make([]kafka.Bounds, topic.Partitions)
-	for partition := 0; err == nil && partition < len(bounds); partition++ {
-		bounds[partition], err = log.Bounds(ctx, name, int32(partition))
+	if err != nil {
+		return topic, nil, err
 	}
+	bounds, err := log.AllBounds(ctx, name, topic.Partitions)
 	return topic, bounds, err
 }
 

@@ -48,6 +48,14 @@ func (l *simLog) Bounds(_ context.Context, topic string, partition int32) (bound
 	return bounds, err
 }
 
+func (l *simLog) AllBounds(ctx context.Context, topic string, partitions int) (all []kafka.Bounds, err error) {
+	all = make([]kafka.Bounds, partitions)
+	for partition := 0; partition < partitions && err == nil; partition++ {
+		all[partition], err = l.Bounds(ctx, topic, int32(partition))
+	}
+	return all, err
+}
+
 func (l *simLog) Fetch(_ context.Context, from kafka.FetchRequest) (fetched kafka.Fetched, err error) {
 	err = l.call(kafka.ErrUnavailable, func() error {
 		records := l.topics[from.Topic][from.Partition].records

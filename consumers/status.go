@@ -75,7 +75,7 @@ func (d Deployment) Status(ctx context.Context, log Log) (statuses []PipelineSta
 
 func (d Deployment) pipelineStatus(ctx context.Context, log Log, input schemas.Topic, views []shardView) (PipelineStatus, error) {
 	status := PipelineStatus{Name: input, Rebuildable: true}
-	topic, err := log.Describe(ctx, input.In(d.Name))
+	topic, held, err := boundsOf(ctx, log, input.In(d.Name))
 	if err != nil {
 		return status, err
 	}
@@ -84,18 +84,9 @@ func (d Deployment) pipelineStatus(ctx context.Context, log Log, input schemas.T
 		progress := view.progress
 		shard := ShardStatus{Shard: number, Minibatch: progress.Number, Events: progress.Events, Owned: view.assigned, Rebuilding: progress.Recovering}
 		for partition := number; partition < topic.Partitions; partition += d.Shards {
-			bounds, err := log.Bounds(ctx, input.In(d.Name), int32(partition))
-			if err != nil {
-				return status, err
-			}
 			position := progress.Position(state.Input{Topic: input, Partition: int32(partition)})
-			shard.Lag += unread(position, topic.ID, bounds)
-			status.Rebuildable = status.Rebuildable && stillHeld(position, topic.ID, bounds)
-		}
-		if status.Rebuildable && progress.Received > 0 {
-			if status.Rebuildable, err = d.forwardsHeld(ctx, log, input, number, &progress); err != nil {
-				return status, err
-			}
+			shard.Lag += unread(position, topic.ID, held[partition])
+			status.Rebuildable = status.Rebuildable && stillHeld(position, topic.ID, held[partition])
 		}
 		status.Shards = append(status.Shards, shard)
 		status.Events += shard.Events
@@ -104,7 +95,10 @@ func (d Deployment) pipelineStatus(ctx context.Context, log Log, input schemas.T
 		inTransit += progress.Forwarded - progress.Received
 	}
 	status.Lag += max(inTransit, 0)
-	return status, nil
+	if status.Rebuildable && slices.ContainsFunc(views, func(view shardView) bool { return view.progress.Received > 0 }) {
+		status.Rebuildable, err = d.forwardsHeld(ctx, log, input, views)
+	}
+	return status, err
 }
 
 // unread counts a partition's offsets past a position, which may be nil.
@@ -120,12 +114,16 @@ func stillHeld(position *state.Position, topicID string, bounds kafka.Bounds) bo
 	return position == nil || position.Records == 0 || (position.TopicID == topicID && bounds.First <= position.First)
 }
 
-func (d Deployment) forwardsHeld(ctx context.Context, log Log, input schemas.Topic, shard int, progress *state.Checkpoint) (bool, error) {
+func (d Deployment) forwardsHeld(ctx context.Context, log Log, input schemas.Topic, views []shardView) (bool, error) {
 	name := forwardsOf(input)
-	topic, err := log.Describe(ctx, name.In(d.Name))
-	if err != nil {
+	topic, held, err := boundsOf(ctx, log, name.In(d.Name))
+	if err != nil || len(held) < len(views) {
 		return false, err
 	}
-	bounds, err := log.Bounds(ctx, name.In(d.Name), int32(shard))
-	return stillHeld(progress.Position(state.Input{Topic: name, Partition: int32(shard)}), topic.ID, bounds), err
+	for shard, view := range views {
+		if !stillHeld(view.progress.Position(state.Input{Topic: name, Partition: int32(shard)}), topic.ID, held[shard]) {
+			return false, nil
+		}
+	}
+	return true, nil
 }

@@ -1,19 +1,20 @@
 package kafka
 
 import (
-	"bytes"
-	"encoding/binary"
-	"hash/crc32"
 	"slices"
 
-	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/klauspost/compress/snappy/xerial"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 )
 
 const (
 	// batchBytes keeps a batch of several records well under a broker's default limit of 1 MiB.
 	batchBytes = 900_000
+	// leastCompressed is the smallest batch for which Snappy is worth its framing.
+	leastCompressed = 512
 	// MaxRecordBytes is the most key and value that a batch of one record can always carry.
 	MaxRecordBytes = 1_000_000
 )
@@ -37,39 +38,42 @@ type Builder struct {
 	// Compress selects Snappy.
 	Compress bool
 
-	header     kmsg.RecordBatch
-	records    []byte
-	compressed bytes.Buffer
-	done       []Batch
+	header kmsg.RecordBatch
+	// size is that of the batch's records before compression. The last of them are in block, and
+	// the others in compressed.
+	size              int
+	block, compressed []byte
+	done              []Batch
 }
 
-var snappy, _ = kgo.DefaultCompressor(kgo.SnappyCompression()) // fails only for an unknown codec
+// blockBytes is the size of a block in Java's framing of Snappy. A broker reads such blocks in a
+// buffer that it reuses, where one block for the whole batch would cost it a buffer of that size.
+const blockBytes = 32 << 10
 
 // Add copies a record into the builder. Its offset is ignored.
 func (b *Builder) Add(record Record) {
-	if len(b.records)+len(record.Key)+len(record.Value) > batchBytes {
+	payload := len(record.Key) + len(record.Value)
+	if b.size+payload > batchBytes {
 		b.seal()
 	}
 	if b.header.NumRecords == 0 {
 		b.header.FirstTimestamp = record.Millis
 	}
 	b.header.MaxTimestamp = max(b.header.MaxTimestamp, record.Millis)
-	encoded := kmsg.Record{
-		TimestampDelta64: record.Millis - b.header.FirstTimestamp, OffsetDelta: b.header.NumRecords,
-		Key: record.Key, Value: record.Value,
-	}
-	length := 1 + kbin.VarlongLen(encoded.TimestampDelta64) + kbin.VarintLen(encoded.OffsetDelta) +
-		sizeWithLength(len(record.Key)) + sizeWithLength(len(record.Value)) + kbin.VarintLen(int32(len(record.Headers)))
-	for _, header := range record.Headers {
-		encoded.Headers = append(encoded.Headers, kmsg.Header(header))
-		length += sizeWithLength(len(header.Key)) + sizeWithLength(len(header.Value))
-	}
-	encoded.Length = int32(length)
-	b.records = encoded.AppendTo(b.records)
+	before := len(b.block)
+	b.block = record.appendTo(b.block, &b.header)
+	b.size += len(b.block) - before
 	b.header.NumRecords++
+	if whole := len(b.block) / blockBytes * blockBytes; b.Compress && whole > 0 {
+		b.compress(whole)
+	}
 }
 
-func sizeWithLength(size int) int { return kbin.VarintLen(int32(size)) + size }
+// compress takes the first bytes of the block, while they are still in the processor's cache.
+func (b *Builder) compress(size int) {
+	b.compressed = xerial.Encode(slices.Grow(b.compressed, 2*blockBytes), b.block[:size])
+	b.block = append(b.block[:0], b.block[size:]...)
+}
 
 // Take returns the batches built so far, and empties the builder.
 func (b *Builder) Take() []Batch {
@@ -79,41 +83,20 @@ func (b *Builder) Take() []Batch {
 	return batches
 }
 
-// Sizes within a record batch's header.
-const (
-	headerBytes = 61
-	lengthEnd   = 12 // Length counts the bytes after it
-	crcEnd      = 21 // and so does the CRC
-)
-
 func (b *Builder) seal() {
 	batch := b.header
 	if batch.NumRecords == 0 {
 		return
 	}
-	batch.Magic, batch.PartitionLeaderEpoch, batch.LastOffsetDelta, batch.Records = 2, -1, batch.NumRecords-1, b.records
-	if b.Compress {
-		b.compressed.Reset()
-		if compressed, codec := snappy.Compress(&b.compressed, b.records); codec > 0 && len(compressed) < len(b.records) {
-			batch.Records, batch.Attributes = compressed, int16(codec)
-		}
+	batch.Magic, batch.PartitionLeaderEpoch, batch.LastOffsetDelta = recordbatch.Magic, -1, batch.NumRecords-1
+	batch.Records = b.block
+	if b.Compress && b.size >= leastCompressed {
+		b.compress(len(b.block))
+		batch.Records, batch.Attributes = b.compressed, int16(kgo.CodecSnappy)
 	}
-	batch.Length = int32(headerBytes - lengthEnd + len(batch.Records))
-	data := batch.AppendTo(make([]byte, 0, headerBytes+len(batch.Records)))
-	b.done = append(b.done, Batch{Topic: b.Topic, Partition: b.Partition, Data: data})
-	b.header, b.records = kmsg.RecordBatch{}, b.records[:0]
-}
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// stampedHeader encodes a batch's header, with the CRC that also covers its records.
-func stampedHeader(batch kmsg.RecordBatch) []byte {
-	records := batch.Records
-	batch.Records = nil
-	header := batch.AppendTo(make([]byte, 0, headerBytes))
-	crc := crc32.Update(crc32.Checksum(header[crcEnd:], castagnoli), castagnoli, records)
-	binary.BigEndian.PutUint32(header[crcEnd-crc32.Size:], crc)
-	return header
+	b.done = append(b.done, Batch{Topic: b.Topic, Partition: b.Partition, Data: recordbatch.Encode(&batch)})
+	b.header, b.size = kmsg.RecordBatch{}, 0
+	b.block, b.compressed = b.block[:0], b.compressed[:0]
 }
 
 // Records decodes the batch.
@@ -122,7 +105,7 @@ func (b Batch) Records() ([]Record, error) {
 	if err := batch.ReadFrom(b.Data); err != nil {
 		return nil, err
 	}
-	fetched, err := decodePartition(&kmsg.FetchResponseTopicPartition{RecordBatches: append(stampedHeader(batch), batch.Records...)}, 0)
+	fetched, err := decodePartition(&kmsg.FetchResponseTopicPartition{RecordBatches: recordbatch.Encode(&batch)}, 0)
 	return fetched.Records, err
 }
 

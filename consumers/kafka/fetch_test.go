@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/snappy/xerial"
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/stretchr/testify/require"
@@ -21,6 +22,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 	"github.com/crowdstream/crowdstream/internal/testkit"
 )
 
@@ -147,8 +149,7 @@ func stored(t testing.TB, batch Batch, offset int64, edit func(*kmsg.RecordBatch
 	}
 	header.FirstOffset = offset
 	edit(&header)
-	header.Length = int32(headerBytes - lengthEnd + len(header.Records))
-	return append(stampedHeader(header), header.Records...)
+	return recordbatch.Encode(&header)
 }
 
 func unedited(*kmsg.RecordBatch) {}
@@ -276,7 +277,7 @@ func FuzzDecode(f *testing.F) {
 	_ = sample.ReadFrom(batch.Data)
 	f.Add(sample.Records, int32(2))
 	f.Fuzz(func(t *testing.T, records []byte, count int32) {
-		compressed, codec := snappy.Compress(new(bytes.Buffer), records)
+		compressed, codec := xerial.Encode(nil, records), kgo.CodecSnappy
 		partition := &kmsg.FetchResponseTopicPartition{RecordBatches: stored(t, batch, 0, func(b *kmsg.RecordBatch) {
 			b.Records, b.Attributes, b.NumRecords = compressed, int16(codec), count
 		})}

@@ -5,11 +5,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"slices"
 
-	"github.com/twmb/franz-go/pkg/kbin"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 )
 
 // A broker limits only the compressed size of a batch, so a megabyte can hold gigabytes.
@@ -24,25 +23,13 @@ type largeBatch struct {
 	next int64
 }
 
-// Bits of a batch's attributes.
-const (
-	codecMask         = 0x07
-	logAppendTimeFlag = 0x08
-	transactionalFlag = 0x10
-	controlFlag       = 0x20
-)
-
-// decodeLarge returns the next window of the reply's first batch, whose CRC is already checked.
+// decodeLarge returns the next window of the reply's first batch, which is intact and committed.
 func (c *Client) decodeLarge(partition *kmsg.FetchResponseTopicPartition, from FetchRequest) (Fetched, error) {
 	header, found := batchAt(partition.RecordBatches, from.Offset)
 	if !found {
 		return Fetched{}, fmt.Errorf("a batch in the format of Kafka 0.10 expands past %d bytes", windowBytes)
 	}
-	end := header.FirstOffset + int64(header.LastOffsetDelta) + 1
-	fetched := Fetched{Next: end, Stable: partition.LastStableOffset, WireBytes: len(header.Records)}
-	if isAborted(&header, partition) {
-		return fetched, nil
-	}
+	fetched := Fetched{Next: recordbatch.End(&header), Stable: partition.LastStableOffset, WireBytes: len(header.Records)}
 	key := Partition{from.Topic, int(from.Partition)}
 	batch, err := c.resume(key, header, from.Offset)
 	if err != nil {
@@ -66,11 +53,15 @@ func (c *Client) decodeLarge(partition *kmsg.FetchResponseTopicPartition, from F
 	return fetched, nil
 }
 
-func isAborted(batch *kmsg.RecordBatch, partition *kmsg.FetchResponseTopicPartition) bool {
-	return batch.Attributes&transactionalFlag != 0 && slices.ContainsFunc(partition.AbortedTransactions,
-		func(t kmsg.FetchResponseTopicPartitionAbortedTransaction) bool {
-			return t.ProducerID == batch.ProducerID && t.FirstOffset <= batch.FirstOffset
-		})
+// batchAt returns the first whole batch that reaches the offset.
+func batchAt(batches []byte, offset int64) (batch kmsg.RecordBatch, found bool) {
+	for batch.ReadFrom(batches) == nil && batch.Magic == recordbatch.Magic {
+		if recordbatch.End(&batch) > offset {
+			return batch, true
+		}
+		batches = batches[recordbatch.Size(&batch):]
+	}
+	return batch, false
 }
 
 // resume goes on from the last window where it can, since starting again each time is quadratic.
@@ -81,7 +72,7 @@ func (c *Client) resume(key Partition, header kmsg.RecordBatch, offset int64) (*
 			return batch, nil
 		}
 	}
-	stream, err := expand(header.Records, kgo.CompressionCodecType(header.Attributes&codecMask))
+	stream, err := expand(header.Records, codecOf(&header))
 	return &largeBatch{header: header, stream: bufio.NewReader(stream), unread: header.NumRecords}, err
 }
 
@@ -103,28 +94,11 @@ func (b *largeBatch) read() (sizedRecord, error) {
 	if _, err := b.stream.Discard(int(size) - len(data)); err != nil {
 		return sizedRecord{}, err
 	}
-	fields := kbin.Reader{Src: data}
-	fields.Int8() // attributes, unused
-	record := Record{Millis: b.header.FirstTimestamp + fields.Varlong(), Offset: b.header.FirstOffset + int64(fields.Varint())}
-	if b.header.Attributes&logAppendTimeFlag != 0 {
-		record.Millis = b.header.MaxTimestamp
-	}
-	record.Key, record.Value = upToEnd(&fields), upToEnd(&fields)
+	record, fields := sizedRecord{bytes: len(data)}, recordFields{data: data}
+	fields.read(&record.Record, &b.header)
 	b.unread, b.next = b.unread-1, record.Offset+1
-	if size > windowBytes {
-		return sizedRecord{record, len(data)}, nil
+	if fields.short && size <= windowBytes {
+		return record, io.ErrUnexpectedEOF
 	}
-	for headers := fields.Varint(); headers > 0 && fields.Ok(); headers-- {
-		record.Headers = append(record.Headers, Header{Key: fields.VarintString(), Value: fields.VarintBytes()})
-	}
-	return sizedRecord{record, len(data)}, fields.Complete()
-}
-
-// upToEnd reads a field behind its length, or as much of it as there is.
-func upToEnd(fields *kbin.Reader) []byte {
-	size := int(fields.Varint())
-	if size < 0 {
-		return nil
-	}
-	return fields.Span(min(size, len(fields.Src)))
+	return record, nil
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 )
 
 // stream is a producer's state in one partition.
@@ -56,7 +58,7 @@ func (p *producer) produceFitting(ctx context.Context, to *stream, batch Batch) 
 			to.limit = size * 3 / 4
 		}
 	}
-	parts, err := batch.split(size/to.limit+1, header.Attributes&codecMask != 0)
+	parts, err := batch.split(size/to.limit+1, header.Attributes&recordbatch.CodecMask != 0)
 	if err != nil {
 		return fmt.Errorf("a batch for %s is corrupt: %w", to.Topic, err)
 	}
@@ -71,10 +73,10 @@ func (p *producer) produce(ctx context.Context, to *stream, header kmsg.RecordBa
 	header.ProducerID, header.ProducerEpoch = p.id, p.epoch
 	header.FirstSequence = to.sequence
 	if p.transactionalID != nil {
-		header.Attributes |= transactionalFlag
+		header.Attributes |= recordbatch.Transactional
 	}
 	partition := kmsg.ProduceRequestTopicPartition{Partition: int32(to.Number), Records: data}
-	request := &stampingRequest{header: stampedHeader(header), ProduceRequest: kmsg.ProduceRequest{
+	request := &stampingRequest{header: recordbatch.AppendHeader(nil, header), ProduceRequest: kmsg.ProduceRequest{
 		TransactionID: p.transactionalID, Acks: allReplicas, TimeoutMillis: brokerMillis,
 		Topics: []kmsg.ProduceRequestTopic{{Topic: to.Topic, Partitions: []kmsg.ProduceRequestTopicPartition{partition}}},
 	}}

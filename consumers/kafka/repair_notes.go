@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 )
 
 // RepairKey is the key of the notes that a producer leaves while it repairs a hanging transaction.
@@ -70,7 +72,7 @@ func (r *repair) loadNotes(ctx context.Context) error {
 		return err
 	}
 	return r.client.scan(ctx, home, func(end int64) int64 { return end - notesWithin }, func(batch *kmsg.RecordBatch) (bool, error) {
-		if batch.Attributes&transactionalFlag != 0 {
+		if batch.Attributes&recordbatch.Transactional != 0 {
 			r.known[batch.ProducerID] = true
 			return true, nil
 		}

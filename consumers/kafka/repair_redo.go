@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 )
 
 // unrepaired lists the commits that have hung, and have not been seen to be whole since.
@@ -45,7 +47,7 @@ func (r *repair) abortedAt(ctx context.Context, open opening) ([]Batch, error) {
 		if batch.ProducerID != open.ProducerID && batch.ProducerID != r.id { // Kafka changes it when epochs run out
 			return true, nil
 		}
-		if batch.Attributes&controlFlag != 0 {
+		if batch.Attributes&recordbatch.Control != 0 {
 			whole = written && commits(batch)
 			written, ended = false, true
 			return !whole, nil
@@ -96,7 +98,7 @@ func (c *Client) scan(ctx context.Context, in Partition, start func(end int64) i
 		}
 		var batch kmsg.RecordBatch
 		asked := from.Offset
-		for rest := partition.RecordBatches; batch.ReadFrom(rest) == nil; rest = rest[headerBytes+len(batch.Records):] {
+		for rest := partition.RecordBatches; batch.ReadFrom(rest) == nil; rest = rest[recordbatch.Size(&batch):] {
 			if more, err := visit(&batch); err != nil || !more {
 				return err
 			}

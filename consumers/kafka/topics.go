@@ -93,30 +93,3 @@ func (c *Client) confirmMissing(ctx context.Context, name string, denial error, 
 	}
 	return ErrNoTopic
 }
-
-// Bounds are the offsets a partition holds: from First, up to but not including End.
-type Bounds struct{ First, End int64 }
-
-// Bounds returns a partition's offsets, those of open transactions included.
-func (c *Client) Bounds(ctx context.Context, topic string, partition int32) (bounds Bounds, err error) {
-	const earliest, latest = -2, -1
-	if bounds.First, err = c.offsetAt(ctx, topic, partition, earliest); err == nil {
-		bounds.End, err = c.offsetAt(ctx, topic, partition, latest)
-	}
-	return bounds, err
-}
-
-func (c *Client) offsetAt(ctx context.Context, topic string, partition int32, which int64) (offset int64, err error) {
-	request := &kmsg.ListOffsetsRequest{ReplicaID: -1, Topics: []kmsg.ListOffsetsRequestTopic{{
-		Topic:      topic,
-		Partitions: []kmsg.ListOffsetsRequestTopicPartition{{Partition: partition, CurrentLeaderEpoch: -1, Timestamp: which}},
-	}}}
-	err = call(ctx, c, "listing offsets of "+topic, leaderOf(topic, partition), request, func(reply *kmsg.ListOffsetsResponse) error {
-		if len(reply.Topics) != 1 || len(reply.Topics[0].Partitions) != 1 {
-			return errNoPartition
-		}
-		offset = reply.Topics[0].Partitions[0].Offset
-		return errorOf(reply.Topics[0].Partitions[0].ErrorCode)
-	})
-	return offset, err
-}

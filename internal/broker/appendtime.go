@@ -5,13 +5,14 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"hash/crc32"
 	"io"
 	"time"
 
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 )
 
 var errMalformed = errors.New("the batch's records do not match its header")
@@ -41,16 +42,16 @@ func (s *server) setAppendTime(request *kmsg.ProduceRequest) error {
 
 func claimsAppendTime(data []byte) bool {
 	var batch kmsg.RecordBatch
-	return batch.ReadFrom(data) == nil && batch.Attributes&appendTimeFlag != 0
+	return batch.ReadFrom(data) == nil && batch.Attributes&recordbatch.AppendTime != 0
 }
 
 // dated returns nil for a corrupt batch, which kfake then refuses as such.
 func dated(data []byte, millis int64) []byte {
 	var batch kmsg.RecordBatch
-	if batch.ReadFrom(data) != nil || len(data) != headerBytes+len(batch.Records) || !intact(&batch, data) {
+	if batch.ReadFrom(data) != nil || len(data) != recordbatch.Size(&batch) || !recordbatch.Intact(&batch, data) {
 		return nil
 	}
-	batch.Attributes &^= appendTimeFlag
+	batch.Attributes &^= recordbatch.AppendTime
 	batch.FirstTimestamp = millis
 	batch.MaxTimestamp = millis
 	// Most batches have one time throughout, and need not be compressed again.
@@ -61,7 +62,7 @@ func dated(data []byte, millis int64) []byte {
 	if err != nil {
 		return nil
 	}
-	return encode(&batch)
+	return recordbatch.Encode(&batch)
 }
 
 func withoutTimeDeltas(batch *kmsg.RecordBatch) ([]byte, error) {
@@ -116,7 +117,7 @@ func dropTimeDeltas(batch *kmsg.RecordBatch, out io.Writer) (spread bool, err er
 }
 
 func codecOf(batch *kmsg.RecordBatch) compress.Codec {
-	return compress.Compression(batch.Attributes & codecMask).Codec()
+	return compress.Compression(batch.Attributes & recordbatch.CodecMask).Codec()
 }
 
 func expand(batch *kmsg.RecordBatch) io.ReadCloser {
@@ -124,17 +125,4 @@ func expand(batch *kmsg.RecordBatch) io.ReadCloser {
 		return codec.NewReader(bytes.NewReader(batch.Records))
 	}
 	return io.NopCloser(bytes.NewReader(batch.Records))
-}
-
-// intact reports whether data, from which the batch was read, has the CRC that it states.
-func intact(batch *kmsg.RecordBatch, data []byte) bool {
-	return crc32.Checksum(data[crcEnd:headerBytes+len(batch.Records)], castagnoli) == uint32(batch.CRC)
-}
-
-// encode gives the batch its length and CRC.
-func encode(batch *kmsg.RecordBatch) []byte {
-	batch.Length = int32(headerBytes - lengthEnd + len(batch.Records))
-	data := batch.AppendTo(make([]byte, 0, headerBytes+len(batch.Records)))
-	binary.BigEndian.PutUint32(data[crcEnd-crc32.Size:], crc32.Checksum(data[crcEnd:], castagnoli))
-	return data
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/crowdstream/crowdstream/consumers/kafka"
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 )
 
 func TestRecordsTakeTheBrokersTime(t *testing.T) {
@@ -85,12 +86,12 @@ func edited(t *testing.T, batches []kafka.Batch, edit func(*kmsg.RecordBatch)) [
 	require.NoError(t, batch.ReadFrom(batches[0].Data))
 	batch.ProducerID = -1
 	edit(&batch)
-	return encode(&batch)
+	return recordbatch.Encode(&batch)
 }
 
 func TestABatchThatClaimsAppendTimeIsStoredWhole(t *testing.T) {
 	b := open(t, t.TempDir())
-	require.NoError(t, b.produce("queue", edited(t, batchOf("queue", 0, "", "value"), func(batch *kmsg.RecordBatch) { batch.Attributes |= appendTimeFlag })))
+	require.NoError(t, b.produce("queue", edited(t, batchOf("queue", 0, "", "value"), func(batch *kmsg.RecordBatch) { batch.Attributes |= recordbatch.AppendTime })))
 	open(t, b.crash()).expect("queue", 0, "value")
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/crowdstream/crowdstream/consumers/kafka"
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 )
 
 func batchOf(topic string, partition int, key, value string) []kafka.Batch {
@@ -193,7 +194,7 @@ func TestStartRefusals(t *testing.T) {
 	damaged, newer := b.crash(), b.crash()
 	data, err := os.ReadFile(segmentOf(damaged, "log-0"))
 	require.NoError(t, err)
-	data[headerBytes] ^= 1
+	data[recordbatch.HeaderBytes] ^= 1
 	require.NoError(t, errors.Join(os.WriteFile(segmentOf(damaged, "log-0"), data, 0o600), os.WriteFile(filepath.Join(newer, "meta.json"), []byte(`{"version":2}`), 0o600)))
 	for want, place := range map[string][2]string{
 		"another crowdstream process": {b.dir, "127.0.0.1:0"}, "--kafka-listen": {t.TempDir(), b.Address()}, "only on loopback": {t.TempDir(), ":0"},

@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/crowdstream/crowdstream/consumers/kafka"
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 	"github.com/crowdstream/crowdstream/internal/testkit"
 )
 
@@ -227,7 +228,7 @@ func TestAPartitionAddedBeforeACleaningCanBeWrittenAfterIt(t *testing.T) {
 	b.cleanIn(0)
 	require.NoError(t, b.produce("log", edited(t, batchOf("log", 0, "", "value"), func(batch *kmsg.RecordBatch) {
 		batch.ProducerID, batch.ProducerEpoch = id.ProducerID, id.ProducerEpoch
-		batch.Attributes |= transactionalFlag
+		batch.Attributes |= recordbatch.Transactional
 	})))
 }
 

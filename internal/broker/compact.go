@@ -7,6 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 )
 
 // compaction is a partition's compaction.json, which says what the last one left.
@@ -98,7 +100,7 @@ func (c *compactor) eachCommitted(batch *storedBatch, visit func(record *kmsg.Re
 	aborted := slices.ContainsFunc(c.Aborted, func(a abortedRange) bool {
 		return a.Producer == batch.ProducerID && a.First <= batch.FirstOffset && batch.FirstOffset < a.Marker
 	})
-	if aborted || batch.Attributes&controlFlag != 0 || batch.FirstOffset >= c.Stable {
+	if aborted || batch.Attributes&recordbatch.Control != 0 || batch.FirstOffset >= c.Stable {
 		return nil
 	}
 	records, err := kfake.BatchRecords(batch.RecordBatch)

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 )
 
 // log is a partition's files, while no server has them open.
@@ -82,7 +84,7 @@ func (l *log) each(segments []segment, visit func(*storedBatch) error) error {
 			if err := batch.ReadFrom(rest); err != nil {
 				return fmt.Errorf("%s is damaged: %w", s.in(l.dir), err)
 			}
-			batch.data = rest[:headerBytes+len(batch.Records)]
+			batch.data = rest[:recordbatch.Size(&batch.RecordBatch)]
 			batch.millis = min(batch.MaxTimestamp, info.ModTime().UnixMilli())
 			if err := visit(&batch); err != nil {
 				return err

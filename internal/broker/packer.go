@@ -6,6 +6,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 )
 
 // packedBytes is about the size of a packed batch before compression.
@@ -63,7 +65,7 @@ func (p *packer) seal() {
 		batch.Records = compressed
 		batch.Attributes = int16(codec)
 	}
-	p.data = append(p.data, encode(&batch)...)
+	p.data = append(p.data, recordbatch.Encode(&batch)...)
 	p.batch = kmsg.RecordBatch{Records: p.batch.Records[:0]}
 }
 

@@ -12,17 +12,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
-)
 
-// The layout of a record batch.
-const (
-	lengthEnd         = 12
-	crcEnd            = 21
-	headerBytes       = 61
-	codecMask         = 0x07
-	appendTimeFlag    = 0x08
-	transactionalFlag = 0x10
-	controlFlag       = 0x20
+	"github.com/crowdstream/crowdstream/consumers/kafka/recordbatch"
 )
 
 // partition is rebuilt from a folder's record batches.
@@ -84,12 +75,12 @@ func (p *partition) scan(s *segment, last bool, whole int64) error {
 	for len(rest) > 0 {
 		var batch kmsg.RecordBatch
 		incomplete := batch.ReadFrom(rest) != nil
-		size, position := headerBytes+len(batch.Records), s.Size-int64(len(rest))
+		size, position := recordbatch.Size(&batch), s.Size-int64(len(rest))
 		switch {
 		case incomplete && last && p.End >= whole:
 			s.Size = position
 			return os.Truncate(path, position)
-		case incomplete || !intact(&batch, rest):
+		case incomplete || !recordbatch.Intact(&batch, rest):
 			return fmt.Errorf("%s is damaged at byte %d: restore the data folder from a backup", path, position)
 		}
 		p.apply(&batch)
@@ -103,7 +94,7 @@ func (p *partition) apply(batch *kmsg.RecordBatch) {
 	writer := session{batch.ProducerID, batch.ProducerEpoch}
 	transaction, isOpen := p.open[writer.ID]
 	switch {
-	case batch.Attributes&controlFlag != 0:
+	case batch.Attributes&recordbatch.Control != 0:
 		delete(p.open, writer.ID)
 		if isAbort(batch) {
 			p.aborted[writer] = true
@@ -112,7 +103,7 @@ func (p *partition) apply(batch *kmsg.RecordBatch) {
 			}
 		}
 	case writer.ID >= 0:
-		if batch.Attributes&transactionalFlag != 0 && !isOpen {
+		if batch.Attributes&recordbatch.Transactional != 0 && !isOpen {
 			p.open[writer.ID] = openTransaction{writer, batch.FirstOffset}
 		}
 		p.remember(writer, batch)
@@ -171,8 +162,8 @@ func marker(writer session, commit bool, offset int64) (kmsg.RecordBatch, []byte
 	record := kmsg.Record{Key: key.AppendTo(nil), Value: new(kmsg.EndTxnMarker).AppendTo(nil)}
 	now := time.Now().UnixMilli()
 	batch := kmsg.RecordBatch{
-		FirstOffset: offset, Magic: 2, Attributes: transactionalFlag | controlFlag, FirstTimestamp: now, MaxTimestamp: now,
+		FirstOffset: offset, Magic: 2, Attributes: recordbatch.Transactional | recordbatch.Control, FirstTimestamp: now, MaxTimestamp: now,
 		ProducerID: writer.ID, ProducerEpoch: writer.Epoch, FirstSequence: -1, NumRecords: 1, Records: appendRecord(nil, &record),
 	}
-	return batch, encode(&batch)
+	return batch, recordbatch.Encode(&batch)
 }
