@@ -7,15 +7,13 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/crowdstream/crowdstream/state"
 )
 
 const (
-	// A minibatch starts as soon as this much input is waiting. With one run waiting for each
-	// input and outboxQueue outboxes waiting for Kafka, it bounds a shard's buffers.
-	minibatchBytes, minibatchEvents = 10 << 20, 56_000
-	// More shards than fullSizeShards get smaller minibatches, so that their buffers do not add up.
-	fullSizeShards = 16
-	outboxQueue    = 2
+	// outboxQueue is how many outboxes may wait for Kafka.
+	outboxQueue = 2
 	// idleAfter keeps idle work from competing with input that is about to arrive.
 	idleAfter = 250 * time.Millisecond
 	// checkInterval is how often an owner looks for changes that no request would reveal.
@@ -36,7 +34,7 @@ func (o *owner) serve(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	runs, outboxes := make(chan run), make(chan *outbox, outboxQueue)
 	for _, reader := range o.readers() {
-		group.Go(func() error { return reader.feed(ctx, runs) })
+		group.Go(func() error { return reader.feed(ctx, o.beat(), runs) })
 	}
 	known := slices.Clone(o.positions)
 	group.Go(func() error { return o.watchInputs(ctx, known) })
@@ -56,15 +54,18 @@ func (o *owner) serve(ctx context.Context) error {
 
 // commitLoop stops between commits, since one that is cut short costs a reload.
 func (o *owner) commitLoop(ctx, drain context.Context, from <-chan run, to chan<- *outbox) error {
-	lastInput, lastCommit, lastCheck := time.Now(), time.Time{}, time.Now()
+	input := gatherer{from: from, promised: map[state.Input]promise{}, turns: o.pipeline.turns}
+	defer input.endTurn()
+	lastInput, lastCheck, due := time.Now(), time.Now(), time.Now()
 	for ctx.Err() == nil && drain.Err() == nil {
+		o.pipeline.spares.dropUnused()
 		replaying, wait := o.target != nil, idleAfter
 		pending := o.pipeline.Pending(o.number) || o.publishedKeys.Load() != nil
 		o.busy.Store(pending || o.checkpoint.Stale || o.published.Load() < o.checkpoint.Number)
 		if pending && !replaying {
 			wait = time.Until(lastInput.Add(idleAfter))
 		}
-		runs := o.gather(ctx, from, wait, lastCommit.Add(o.config.CommitInterval))
+		runs := input.gather(ctx, wait, due)
 		if len(runs) == 0 && time.Since(lastCheck) >= checkInterval {
 			if err := o.tidy(drain); err != nil {
 				return err
@@ -72,12 +73,13 @@ func (o *owner) commitLoop(ctx, drain context.Context, from <-chan run, to chan<
 			lastCheck = time.Now()
 		}
 		if len(runs) == 0 && !pending && !replaying {
-			o.batch = nil // an idle shard gives up its own buffers
+			input.endTurn()
 			continue
 		}
-		lastCommit = time.Now()
+		due = o.beat().after(time.Now())
 		o.busy.Store(true)
 		out, err := o.commit(drain, runs)
+		input.endTurn()
 		if err != nil {
 			return err
 		}
@@ -95,35 +97,6 @@ func (o *owner) commitLoop(ctx, drain context.Context, from <-chan run, to chan<
 		}
 	}
 	return nil
-}
-
-// gather waits for a first run, then takes more until the minibatch is due or full. A backlog
-// always fills it, because a worker or video is stored once for each minibatch that it is in.
-func (o *owner) gather(ctx context.Context, from <-chan run, wait time.Duration, due time.Time) (runs []run) {
-	timer := time.NewTimer(wait)
-	defer timer.Stop()
-	share := (o.config.Shards + fullSizeShards - 1) / fullSizeShards
-	for bytes, events := 0, 0; bytes < minibatchBytes/share && events < minibatchEvents/share; {
-		var next run
-		select {
-		case next = <-from: // what is ready comes before the timer
-		default:
-			select {
-			case next = <-from:
-			case <-timer.C:
-				return runs
-			case <-ctx.Done():
-				return nil
-			}
-		}
-		runs, bytes, events = append(runs, next), bytes+next.bytes, events+next.events()
-		if next.behind {
-			timer.Reset(idleAfter)
-		} else {
-			timer.Reset(time.Until(due))
-		}
-	}
-	return runs
 }
 
 // publishLoop puts all waiting outboxes in one transaction, so a slow broker gets fewer. Each

@@ -20,9 +20,10 @@ type minibatch struct {
 	erasedUntil int64
 	recalled    map[schemas.Person]bool
 
-	decoders decoders
-	// decoded is borrowed for the length of apply.
-	*decoded
+	events
+	// origins has, for each kept event, its place among the minibatch's originals, or uncounted.
+	origins  []int
+	place    int
 	received []original
 	effects  processors.Effects
 	outputs  *outputs
@@ -31,35 +32,69 @@ type minibatch struct {
 	stored []byte
 }
 
-func newMinibatch(o *owner) *minibatch {
-	return &minibatch{
-		deployment: o.config.Deployment, input: o.pipeline.input, shard: o.number,
-		stampLimit: o.stampLimit, erasures: o.config.erasures, recalled: map[schemas.Person]bool{},
-		decoders: o.pipeline.decoders, outputs: newOutputs(o.config, o.pipeline.input, o.number, o.resultShards()),
+// uncounted is the origin of an erasure that was put back, and on all shards but one that of an
+// event that goes to every shard.
+const uncounted = -1
+
+func newMinibatch(events events) *minibatch {
+	return &minibatch{events: events, recalled: map[schemas.Person]bool{}}
+}
+
+// begin makes the minibatch an owner's.
+func (m *minibatch) begin(o *owner) {
+	if m.outputs == nil || m.deployment != o.config.Deployment || len(m.outputs.tasks) != o.resultShards() {
+		m.outputs = newOutputs(o.config, o.pipeline.input, o.resultShards())
+	}
+	m.outputs.aim(o.number)
+	m.deployment, m.input, m.shard = o.config.Deployment, o.pipeline.input, o.number
+	m.stampLimit, m.erasures = o.stampLimit, o.config.erasures
+}
+
+// eachOriginal visits the runs' input records, and those that their forwards carry, with m.place
+// counting them. A forward that cannot be read is visited itself, with the reason.
+func (m *minibatch) eachOriginal(runs []run, visit func(from *run, record *original, fault error)) {
+	m.place = 0
+	for i := range runs {
+		from := &runs[i]
+		for j := range from.records {
+			var fault error
+			m.received = append(m.received[:0], originalOf(from.Partition, &from.records[j]))
+			if from.Topic != m.input {
+				m.received, fault = unpack(m.received)
+			}
+			for k := range m.received {
+				m.stampLimit.apply(&m.received[k].stamp)
+				visit(from, &m.received[k], fault)
+				m.place++
+			}
+		}
 	}
 }
 
-func (m *minibatch) add(r *run) {
-	for i := range r.records {
-		record := originalOf(r.Partition, &r.records[i])
-		if r.Topic == m.input {
-			m.route(&record, true)
-			continue
-		}
-		var err error
-		if m.received, err = appendForwarded(m.received[:0], record.value); err != nil {
-			m.reject(r.Topic, &record, err)
-		}
-		m.counts.Received += int64(len(m.received))
-		for i := range m.received {
-			m.route(&m.received[i], false)
-		}
+// unpack replaces one forward with its originals, unless it is corrupt.
+func unpack(one []original) ([]original, error) {
+	forward := one[0]
+	originals, err := appendForwarded(one[:0], forward.value)
+	if err != nil {
+		return append(originals, forward), err
+	}
+	return originals, nil
+}
+
+func (m *minibatch) add(from *run, record *original, fault error) {
+	switch {
+	case fault != nil:
+		m.reject(from.Topic, record, fault)
+	case from.Topic == m.input:
+		m.route(record, true)
+	default:
+		m.counts.Received++
+		m.route(record, false)
 	}
 }
 
 // route keeps an event for this shard's step, forwards it, or both.
 func (m *minibatch) route(record *original, mayForward bool) {
-	m.stampLimit.apply(&record.stamp)
 	key, everyShard, err := m.decode(record.value, record.stamp)
 	if err != nil {
 		m.reject(m.input, record, err)
@@ -80,16 +115,17 @@ func (m *minibatch) route(record *original, mayForward bool) {
 		}
 	}
 	if m.erasedUntil != never {
-		if who, stamp := m.decodedPerson(); stamp.Micros <= m.erasedUntil && who.ID != "" {
+		if who := m.decodedPerson(m.erasedUntil); who.ID != "" {
 			m.recall(who)
 		}
 	}
 	m.keep()
-	counted := !everyShard || m.shard == 0
-	m.kept = append(m.kept, keptEvent{original: *record, counted: counted})
-	if counted {
-		m.counts.Events++
+	if everyShard && m.shard != 0 {
+		m.origins = append(m.origins, uncounted)
+		return
 	}
+	m.origins = append(m.origins, m.place)
+	m.counts.Events++
 }
 
 // recall puts a person's erasures back, if there are any. The processor ignores those that it has.
@@ -101,7 +137,7 @@ func (m *minibatch) recall(who schemas.Person) {
 	m.recalled[who] = true
 	for _, when := range erasures {
 		m.keepErasure(who, when)
-		m.kept = append(m.kept, keptEvent{})
+		m.origins = append(m.origins, uncounted)
 	}
 }
 
@@ -117,29 +153,22 @@ func (m *minibatch) reject(topic schemas.Topic, record *original, reason error) 
 
 // apply routes the runs' records and steps the processor.
 func (m *minibatch) apply(runs []run, unerased []schemas.Person, number uint64, republish bool) error {
-	m.decoded = <-m.decoders
-	defer func() {
-		m.decoders.giveBack(m.decoded)
-		m.decoded = nil
-	}()
+	count := 0
+	for i := range runs {
+		count += runs[i].events()
+	}
+	m.reserve(count)
 	m.erasedUntil = m.erasures.latest(m.input)
 	for _, who := range unerased {
 		m.recall(who)
 	}
-	for i := range runs {
-		m.add(&runs[i])
-	}
+	m.eachOriginal(runs, m.add)
 	if err := m.step(m.shard, number, republish, &m.effects); err != nil {
 		return err
 	}
-	for _, rejection := range m.effects.Rejected {
-		if event := &m.kept[rejection.Event]; event.counted {
-			m.counts.Events--
-			m.reject(m.input, &event.original, rejection.Reason)
-		}
-	}
+	m.rejectRefused(runs)
 	for _, index := range m.effects.Erased {
-		if m.kept[index].counted {
+		if m.origins[index] != uncounted {
 			who, when := m.keptErasure(index)
 			m.outputs.addErasure(erasureOf(m.input, who, when))
 		}
@@ -148,8 +177,29 @@ func (m *minibatch) apply(runs []run, unerased []schemas.Person, number uint64, 
 	return nil
 }
 
-// reset lets go of the fetched records.
+// rejectRefused makes dead letters of the events that the processor could not take. They are
+// rare, so it finds their originals again, where keeping them all would take megabytes.
+func (m *minibatch) rejectRefused(runs []run) {
+	if len(m.effects.Rejected) == 0 {
+		return
+	}
+	reasons := map[int]error{}
+	for _, rejection := range m.effects.Rejected {
+		reasons[m.origins[rejection.Event]] = rejection.Reason
+	}
+	m.eachOriginal(runs, func(_ *run, record *original, _ error) {
+		if reason, refused := reasons[m.place]; refused {
+			m.counts.Events--
+			m.reject(m.input, record, reason)
+		}
+	})
+}
+
+// reset lets go of the fetched records, and of any outputs that a failed step left behind.
 func (m *minibatch) reset() {
+	m.events.reset()
+	m.origins = m.origins[:0]
+	m.outputs.take()
 	m.effects.Reset()
 	clear(m.recalled)
 	clear(m.received[:cap(m.received)])

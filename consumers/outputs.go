@@ -28,13 +28,13 @@ type forwarder struct {
 	pack []byte
 }
 
-func newOutputs(config *Config, input schemas.Topic, shard, resultShards int) *outputs {
+func newOutputs(config *Config, input schemas.Topic, resultShards int) *outputs {
 	builder := func(topic schemas.Topic, partition int) kafka.Builder {
 		return kafka.Builder{Topic: topic.In(config.Name), Partition: partition, Compress: config.Compress}
 	}
 	out := &outputs{
-		updates: builder(schemas.TopicModelUpdates, shard), scores: builder(schemas.TopicScores, shard),
-		deadLetters: builder(schemas.TopicDeadLetters, shard), erasures: builder(erasuresTopic, 0),
+		updates: builder(schemas.TopicModelUpdates, 0), scores: builder(schemas.TopicScores, 0),
+		deadLetters: builder(schemas.TopicDeadLetters, 0), erasures: builder(erasuresTopic, 0),
 	}
 	for place := range resultShards {
 		out.tasks = append(out.tasks, builder(schemas.TopicTaskResults, place))
@@ -44,6 +44,11 @@ func newOutputs(config *Config, input schemas.Topic, shard, resultShards int) *o
 		out.forwards = append(out.forwards, forwarder{Builder: builder(forwardsOf(input), target)})
 	}
 	return out
+}
+
+// aim makes the outputs those of a shard.
+func (out *outputs) aim(shard int) {
+	out.updates.Partition, out.scores.Partition, out.deadLetters.Partition = shard, shard, shard
 }
 
 func (out *outputs) add(to *kafka.Builder, record kafka.Record) {

@@ -29,7 +29,6 @@ type owner struct {
 	// target is the marker that a replay must reach, or nil.
 	target     *state.Checkpoint
 	published  atomic.Uint64
-	batch      *minibatch
 	inherited  inheritance
 	stampLimit stampLimit
 	// unerased are people whose erasures the next minibatch must put back.
@@ -47,11 +46,9 @@ func (o *owner) commit(ctx context.Context, runs []run) (*outbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.batch == nil {
-		o.batch = newMinibatch(o)
-	}
-	batch := o.batch
-	defer batch.reset()
+	batch := o.pipeline.spares.take()
+	defer o.pipeline.spares.giveBack(batch)
+	batch.begin(o)
 	batch.counts, batch.outputs.millis, batch.outputs.replaying = &next.Counts, began.UnixMilli(), next.Recovering
 	batch.outputs.republishing = caughtUp
 	// Before the step, whose results must come after these tombstones.

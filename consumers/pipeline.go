@@ -2,6 +2,7 @@ package consumers
 
 import (
 	"runtime"
+	"slices"
 
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/schemas"
@@ -14,32 +15,8 @@ type Pipeline struct {
 	// keeper and migrator are the model again, or nil if it is no such thing.
 	keeper   processors.Keeper
 	migrator processors.Migrator
-	decoders decoders
-}
-
-// decoders lends out room for decoded events. A pipeline's shards share as many as there are
-// cores, since more could not be used at once, and each takes megabytes.
-type decoders chan *decoded
-
-// decoded is a minibatch's events, each with its original.
-type decoded struct {
-	events
-	kept []keptEvent
-}
-
-type keptEvent struct {
-	original
-	// counted is false on all shards but one for an event that goes to every shard, and for an
-	// erasure that was put back.
-	counted bool
-}
-
-// giveBack lets go of the fetched records.
-func (d decoders) giveBack(room *decoded) {
-	room.reset()
-	clear(room.kept)
-	room.kept = room.kept[:0]
-	d <- room
+	spares   *spares
+	turns    turns
 }
 
 // model is the part of processors.Processor that does not depend on the type of event.
@@ -53,11 +30,13 @@ type model interface {
 
 // events collects the decoded events of one minibatch.
 type events interface {
+	// reserve makes room for that many events.
+	reserve(count int)
 	// decode returns the route of an event, which joins the minibatch only if keep follows.
 	decode(value []byte, at schemas.Stamp) (key string, everyShard bool, err error)
 	keep()
-	// decodedPerson says whom the event just decoded is about, and its stamp.
-	decodedPerson() (schemas.Person, schemas.Stamp)
+	// decodedPerson says whom the event just decoded is about, unless its stamp is later than until.
+	decodedPerson(until int64) schemas.Person
 	// keepErasure adds an erasure to the minibatch, and keptErasure describes one that is in it.
 	keepErasure(who schemas.Person, when schemas.Timing)
 	keptErasure(index int) (schemas.Person, *schemas.Timing)
@@ -67,13 +46,12 @@ type events interface {
 
 // NewPipeline returns the pipeline that reads the given topic.
 func NewPipeline[E any, P schemas.Event[E]](input schemas.Topic, processor processors.Processor[E]) Pipeline {
-	rooms := make(decoders, max(runtime.GOMAXPROCS(0), 2))
-	for range cap(rooms) {
-		rooms <- &decoded{events: &typedEvents[E, P]{processor: processor}}
-	}
+	spares := &spares{newEvents: func() events { return &typedEvents[E, P]{processor: processor} }}
+	// One turn more than there are cores keeps them busy while a shard waits for Kafka or Redis.
+	turns := make(turns, runtime.GOMAXPROCS(0)+1)
 	keeper, _ := processor.(processors.Keeper)
 	migrator, _ := processor.(processors.Migrator)
-	return Pipeline{input: input, model: processor, keeper: keeper, migrator: migrator, decoders: rooms}
+	return Pipeline{input: input, model: processor, keeper: keeper, migrator: migrator, spares: spares, turns: turns}
 }
 
 type typedEvents[E any, P schemas.Event[E]] struct {
@@ -81,6 +59,8 @@ type typedEvents[E any, P schemas.Event[E]] struct {
 	last      E
 	kept      []E
 }
+
+func (t *typedEvents[E, P]) reserve(count int) { t.kept = slices.Grow(t.kept, count) }
 
 func (t *typedEvents[E, P]) decode(value []byte, at schemas.Stamp) (string, bool, error) {
 	event := P(&t.last)
@@ -94,9 +74,11 @@ func (t *typedEvents[E, P]) decode(value []byte, at schemas.Stamp) (string, bool
 
 func (t *typedEvents[E, P]) keep() { t.kept = append(t.kept, t.last) }
 
-func (t *typedEvents[E, P]) decodedPerson() (schemas.Person, schemas.Stamp) {
-	who, _ := P(&t.last).Person()
-	return who, P(&t.last).When().Stamp
+func (t *typedEvents[E, P]) decodedPerson(until int64) (who schemas.Person) {
+	if P(&t.last).When().Stamp.Micros <= until {
+		who, _ = P(&t.last).Person()
+	}
+	return who
 }
 
 func (t *typedEvents[E, P]) keepErasure(who schemas.Person, when schemas.Timing) {

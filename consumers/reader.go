@@ -17,8 +17,17 @@ type run struct {
 	// next is the offset after them.
 	next  int64
 	bytes int
+	// empty is for a run that only keeps a promise.
+	empty bool
+	promise
+}
+
+// promise says when a reader will send its next run. With neither field set, that is when there is news.
+type promise struct {
 	// behind is true if the input already holds more.
 	behind bool
+	// again is when the reader will look again, and send a run even if it finds nothing.
+	again time.Time
 }
 
 // events guesses the count in forwards, whose records each hold many, from a small event's size.
@@ -32,8 +41,10 @@ func (r *run) events() int {
 
 const (
 	// runBytes is the size of run to aim for, once decompressed.
-	runBytes  = 1 << 20
-	fetchWait = 5 * time.Second
+	runBytes = 1 << 20
+	// More shards than fullSizeShards get smaller runs, since each reader holds one while it waits.
+	fullSizeShards = 16
+	fetchWait      = 5 * time.Second
 )
 
 // reader fetches one input, from next up to limit.
@@ -43,15 +54,18 @@ type reader struct {
 	state.Input
 	next, limit int64
 	// maxBytes follows the compression ratio, so that a fetch expands to about runBytes.
-	maxBytes int
+	runBytes, maxBytes int
+	// wait is how long the broker may hold a fetch that finds nothing.
+	wait time.Duration
 }
 
 func (o *owner) readers() (readers []*reader) {
+	size := runBytes / ((o.config.Shards + fullSizeShards - 1) / fullSizeShards)
 	for i := range o.positions {
 		position := &o.positions[i]
 		readers = append(readers, &reader{
 			log: o.log, topic: position.Topic.In(o.config.Name), Input: position.Input,
-			next: position.Next, limit: o.limit(position), maxBytes: runBytes / 8,
+			next: position.Next, limit: o.limit(position), runBytes: size, maxBytes: size / 8, wait: fetchWait,
 		})
 	}
 	return readers
@@ -59,7 +73,7 @@ func (o *owner) readers() (readers []*reader) {
 
 // read returns no runs if the wait ends with no news.
 func (r *reader) read(ctx context.Context) ([]run, error) {
-	fetched, err := r.log.Fetch(ctx, kafka.FetchRequest{Topic: r.topic, Partition: r.Partition, Offset: r.next, MaxBytes: r.maxBytes, Wait: fetchWait})
+	fetched, err := r.log.Fetch(ctx, kafka.FetchRequest{Topic: r.topic, Partition: r.Partition, Offset: r.next, MaxBytes: r.maxBytes, Wait: r.wait})
 	if err != nil {
 		return nil, fmt.Errorf("fetching: %w", err)
 	}
@@ -80,15 +94,25 @@ func (r *reader) read(ctx context.Context) ([]run, error) {
 		last.records, last.bytes, total = fetched.Records[start:i+1], last.bytes+size, total+size
 	}
 	runs[len(runs)-1].next, runs[len(runs)-1].behind = r.next, r.next < min(fetched.Stable, r.limit)
-	r.maxBytes = min(max(runBytes*fetched.WireBytes/total, runBytes/32), runBytes)
+	r.maxBytes = min(max(r.runBytes*fetched.WireBytes/total, r.runBytes/32), r.runBytes)
 	return runs, nil
 }
 
-func (r *reader) feed(ctx context.Context, to chan<- run) error {
-	for r.next < r.limit {
+// feed fetches a backlog as fast as it is taken, and a flowing input once on each beat. A broker
+// would answer a waiting fetch for every write, at a cost far above that of the records.
+func (r *reader) feed(ctx context.Context, beat beat, to chan<- run) error {
+	for promised := false; r.next < r.limit; {
 		runs, err := r.read(ctx)
 		if err != nil {
 			return err
+		}
+		var again time.Time
+		if len(runs) == 0 && promised {
+			runs = []run{{Input: r.Input, empty: true}}
+		} else if last := len(runs) - 1; last >= 0 && !runs[last].behind && r.next < r.limit {
+			now := time.Now()
+			again = now.Add(min(beat.after(now).Sub(now), idleAfter))
+			runs[last].again = again
 		}
 		for _, run := range runs {
 			select {
@@ -96,6 +120,13 @@ func (r *reader) feed(ctx context.Context, to chan<- run) error {
 			case <-ctx.Done():
 				return nil
 			}
+			promised = run.promise != promise{}
+		}
+		if r.wait = fetchWait; promised {
+			r.wait = 0
+		}
+		if !again.IsZero() && !kafka.Sleep(ctx, time.Until(again)) {
+			return nil
 		}
 	}
 	return nil

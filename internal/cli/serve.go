@@ -64,7 +64,7 @@ func (c *serveCommand) serve(ctx context.Context, log io.Writer, meanwhile func(
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.Run(ctx) })
-	go service.PaceGC(ctx)
+	service.PaceGC(ctx)
 	group.Go(func() error { return server.Serve(ctx, s, logger) })
 	group.Go(func() error {
 		if err := meanwhile(ctx, s, server.URL()); err != nil {
