@@ -12,8 +12,8 @@ import (
 
 // fences lists the source that stops a former owner, and what takes its place.
 var fences = []struct{ file, fenced, unfenced string }{
-	{"state/redis/commit.go", "if head[1] ~= ARGV[1] or (head[2] or '0') ~= ARGV[2] then", "if false then"},
-	{"state/redis/archive.go", `s.reader != ""`, "false"},
+	{"state/redis/commit.go", `now.owner != owner || cmp.Or(now.number, "0") != strconv.FormatUint(previous, 10)`, "false"},
+	{"state/redis/read.go", `s.reader != ""`, "false"},
 	{"consumers/owner.go", "head.Owner != o.token || head.Checkpoint.Number != o.checkpoint.Number", `head.Owner == ""`},
 	{"consumers/takeover.go", "s.log.Publisher(ctx, id,", "s.log.Publisher(ctx, id+o.token,"},
 }

@@ -53,7 +53,8 @@ type Shard interface {
 	Owned(owner string) Tables
 }
 
-// Tables implements processors.Archive and processors.MultiGetter.
+// Tables implements processors.Archive and processors.MultiGetter. If a commit lands during a
+// call, some of the values may be from before it and some from after.
 type Tables interface {
 	Get(table string, keys []string) ([][]byte, error)
 	GetAll(lookups []schemas.Lookup) error

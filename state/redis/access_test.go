@@ -27,11 +27,13 @@ func TestAUserWithoutDangerousCommands(t *testing.T) {
 
 func TestPermanentErrorsDoNotPass(t *testing.T) {
 	server := startServer(t, "")
-	for _, rule := range []string{"-hset", "-hlen", "-watch", "-multi", "-exec", "-@scripting", "resetkeys"} {
+	for _, rule := range []string{"-hset", "-hdel", "-hlen", "-watch", "-multi", "-exec", "-@scripting", "resetkeys"} {
 		server.addUser(t)
-		_, owner := written(t, limitedUser+server.address)
+		s, owner := written(t, limitedUser+server.address)
 		server.addUser(t, rule)
 		expectPermanent(t, owner.Try(storetest.Write("second")), "cannot use Redis at "+server.address)
+		server.addUser(t)
+		storetest.Claim(t, s) // a refusal is not taken for damage
 	}
 
 	server.addUser(t)
@@ -42,8 +44,7 @@ func TestPermanentErrorsDoNotPass(t *testing.T) {
 	expectPermanent(t, err, "WRONGPASS")
 
 	s = newShard(t, Config{URL: startServer(t, "rename-command HKEYS \"\"\nrename-command INFO \"\"").address})
-	_, err = s.Claim(t.Context(), "owner")
-	expectPermanent(t, err, "unknown command")
+	expectPermanent(t, storetest.Claim(t, s).Try(storetest.Write("first")), "unknown command")
 }
 
 func TestCheckClearFailsWhereClearWould(t *testing.T) {

@@ -53,7 +53,7 @@ func TestFailoverBehindOneAddress(t *testing.T) {
 			address := startProxy(t, old.address)
 			s, owner := written(t, address.Addr().String())
 			fillPools(t, s)
-			promoted.await(t, "first", "HGET", s.tableKey("own"), "key")
+			promoted.await(t, "first", "HGET", s.key("t:own"), "key")
 			require.NoError(t, promoted.Do(t.Context(), "REPLICAOF", "NO", "ONE").Err())
 			old.demote(t)
 			address.server.Store(promoted.address)

@@ -49,11 +49,19 @@ func (s *Store) unusable(err error) error {
 	return fmt.Errorf("cannot use Redis at %s: %w", s.address, err)
 }
 
+// damageError says how a shard's keys differ from what was stored.
+type damageError string
+
+func (e damageError) Error() string { return string(e) }
+
 // classify is failure for a shard, which can also be fenced, or damaged for good.
 func (s *shard) classify(err error) error {
+	cause, isDamage := errors.AsType[damageError](err)
 	switch {
-	case errors.Is(err, goredis.TxFailedErr), goredis.HasErrorPrefix(err, "FENCED"):
+	case errors.Is(err, goredis.TxFailedErr), errors.Is(err, state.ErrFenced):
 		return state.ErrFenced
+	case isDamage:
+		return s.damaged(string(cause))
 	case goredis.HasErrorPrefix(err, "DAMAGED"), replied(err, "WRONGTYPE"):
 		return s.damaged(strings.TrimPrefix(err.Error(), "DAMAGED "))
 	}

@@ -23,10 +23,8 @@ type feedState struct {
 	followed bool
 }
 
-func (s *shard) followedKey() string { return s.tag + ":followed" }
-
 func (s *shard) feedKey(sequence uint64) string {
-	return s.tag + ":feed:" + strconv.FormatUint(sequence, 10)
+	return s.key("feed:" + strconv.FormatUint(sequence, 10))
 }
 
 // queueFeed returns the sequence after these changes.
@@ -50,8 +48,8 @@ func (s *shard) queueFeed(ctx context.Context, tx goredis.Pipeliner, feed feedSt
 func (s *shard) Follow(ctx context.Context, since state.Head) (state.Head, []schemas.Entry, error) {
 	var reply *goredis.SliceCmd
 	err := s.read(ctx, func(tx goredis.Pipeliner) {
-		tx.Set(ctx, s.followedKey(), 1, feedLifetime)
-		reply = tx.HMGet(ctx, s.headKey(), headFields...)
+		tx.Set(ctx, s.key(followedName), 1, feedLifetime)
+		reply = tx.HMGet(ctx, s.key(headName), headFields...)
 	})
 	// A Redis that is full, or cannot save, refuses the SET and can still be read.
 	if err != nil && (reply.Err() != nil || !replied(err, "OOM ", "MISCONF", "NOREPLICAS")) {

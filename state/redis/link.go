@@ -83,6 +83,33 @@ func (l *link) read(ctx context.Context, queue func(goredis.Pipeliner)) error {
 	})
 }
 
+// watch watches a key and runs the reads in one round trip, and in another the transaction that
+// write queues.
+func (l *link) watch(ctx context.Context, key string, read func(goredis.Pipeliner),
+	write func(*goredis.Tx, goredis.Pipeliner) error,
+) error {
+	run := func(conn *goredis.Tx) error {
+		err := firstCause(conn.Pipelined(ctx, func(tx goredis.Pipeliner) error {
+			tx.Do(ctx, "watch", key)
+			read(tx)
+			return nil
+		}))
+		if err == nil {
+			err = firstCause(conn.TxPipelined(ctx, func(tx goredis.Pipeliner) error { return write(conn, tx) }))
+		}
+		if err != nil {
+			conn.Unwatch(ctx) // go-redis does not know of this WATCH; a broken connection is dropped anyway
+		}
+		return err
+	}
+	return l.use(func(client goredis.UniversalClient) error {
+		if isCluster(client) { // finds the key's node by a WATCH of its own
+			return client.Watch(ctx, run, key)
+		}
+		return client.Watch(ctx, run)
+	})
+}
+
 // eachMaster visits every node that holds keys, perhaps concurrently.
 func (l *link) eachMaster(ctx context.Context, visit func(context.Context, goredis.Cmdable) error) error {
 	return l.use(func(client goredis.UniversalClient) error {

@@ -33,11 +33,11 @@ type server struct {
 	process       *os.Process
 }
 
-func freePort(t *testing.T) string {
+func freePort(t testing.TB) string {
 	return portOf(testkit.FreeAddress(t))
 }
 
-func startServer(t *testing.T, settings string, arguments ...string) server {
+func startServer(t testing.TB, settings string, arguments ...string) server {
 	dir, port := t.TempDir(), freePort(t)
 	path := filepath.Join(dir, "redis.conf")
 	require.NoError(t, os.WriteFile(path, fmt.Appendf(nil, "bind 127.0.0.1\nport %s\ndir %q\n%s\n", port, dir, settings), 0o600))
@@ -152,7 +152,7 @@ func TestSentinelFailoverThatLosesACommit(t *testing.T) {
 	runSuite(t, Config{URL: url})
 
 	s, owner := written(t, url)
-	replica.await(t, "first", "HGET", s.tableKey("own"), "key")
+	replica.await(t, "first", "HGET", s.key("t:own"), "key")
 	require.NoError(t, replica.ConfigSet(t.Context(), "masterauth", "cut off").Err())
 	require.NoError(t, master.ClientKillByFilter(t.Context(), "TYPE", "replica").Err())
 	owner.Must(storetest.Write("lost"))

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
-	"strings"
+	"sync/atomic"
 
 	goredis "github.com/redis/go-redis/v9"
 
@@ -17,21 +17,27 @@ type shard struct {
 	*Store
 	tag string
 	// reader, if set, is the owner that table reads are fenced by.
-	reader string
+	reader     string
+	neverSplit []string
+	lastShape  *atomic.Pointer[shape]
 }
 
-func (s *shard) headKey() string              { return s.tag + ":head" }
-func (s *shard) begunKey() string             { return s.tag + ":begun" }
-func (s *shard) outboxKey() string            { return s.tag + ":outbox" }
-func (s *shard) tableKey(table string) string { return s.tag + ":t:" + table }
+// These name a shard's keys, less its tag.
+const (
+	headName     = "head"
+	begunName    = "begun"
+	outboxName   = "outbox"
+	layoutsName  = "layouts"
+	followedName = "followed"
+)
 
-const sizePrefix = "size:"
+func (s *shard) key(name string) string { return s.tag + ":" + name }
 
 var headFields = []string{"format", "owner", "checkpoint", "sequence"}
 
 func (s *shard) Head(ctx context.Context) (state.Head, error) {
 	var reply *goredis.SliceCmd
-	err := s.read(ctx, func(tx goredis.Pipeliner) { reply = tx.HMGet(ctx, s.headKey(), headFields...) })
+	err := s.read(ctx, func(tx goredis.Pipeliner) { reply = tx.HMGet(ctx, s.key(headName), headFields...) })
 	if err != nil {
 		return state.Head{}, s.classify(err)
 	}
@@ -60,41 +66,9 @@ func (s *shard) parseHead(reply *goredis.SliceCmd) (head state.Head, err error) 
 	return head, nil
 }
 
-func (s *shard) Claim(ctx context.Context, owner string) (state.Head, error) {
-	// Nothing may be written to state of a newer format.
-	if _, err := s.Head(ctx); err != nil {
-		return state.Head{}, err
-	}
-	var reply *goredis.SliceCmd
-	var fields *goredis.StringSliceCmd
-	err := s.use(func(client goredis.UniversalClient) error {
-		return firstCause(client.TxPipelined(ctx, func(tx goredis.Pipeliner) error {
-			tx.HSet(ctx, s.headKey(), "format", state.Format, "owner", owner)
-			reply = tx.HMGet(ctx, s.headKey(), headFields...)
-			fields = tx.HKeys(ctx, s.headKey())
-			return nil
-		}))
-	})
-	if err != nil {
-		return state.Head{}, s.classify(err)
-	}
-	head, err := s.parseHead(reply)
-	if err != nil {
-		return head, err
-	}
-	var tables []string
-	for _, field := range fields.Val() {
-		if table, found := strings.CutPrefix(field, sizePrefix); found {
-			tables = append(tables, table)
-		}
-	}
-	_, err = s.verify(ctx, s.client(), owner, head.Checkpoint.Number, tables)
-	return head, s.classify(err)
-}
-
 func (s *shard) Outboxes(ctx context.Context, after uint64) ([]state.Outbox, error) {
 	var stored *goredis.MapStringStringCmd
-	err := s.read(ctx, func(tx goredis.Pipeliner) { stored = tx.HGetAll(ctx, s.outboxKey()) })
+	err := s.read(ctx, func(tx goredis.Pipeliner) { stored = tx.HGetAll(ctx, s.key(outboxName)) })
 	if err != nil {
 		return nil, s.classify(err)
 	}

@@ -2,12 +2,16 @@
 //
 // A shard's keys share the hash tag {NAME:PIPELINE:SHARD}, so one transaction can span them:
 //
-//	TAG:head      hash: format, owner, number, checkpoint, sequence, outboxes, and size:TABLE for each table
-//	TAG:begun     present from the first commit, to tell a deleted head from a new shard
-//	TAG:t:TABLE   hash: one field for each entity
-//	TAG:outbox    hash: minibatch number to its unpublished outputs
-//	TAG:feed:N    the Nth change to shared entries, kept for a few seconds
-//	TAG:followed  present while another instance reads the feed
+//	TAG:head         hash: format, owner, number, revision, checkpoint, sequence, and the sizes of
+//	                 the outbox, the layouts and each sizes:N
+//	TAG:begun        present from the first commit, to tell a deleted head from a new shard
+//	TAG:t:TABLE      hash: one field for each entity
+//	TAG:p:I/N:TABLE  hash: the Ith of N parts of a table that outgrew one hash
+//	TAG:layouts      hash: for each such table, its number of parts and how far its split has come
+//	TAG:sizes:N      hash: the sizes of one in 64 of the tables' hashes
+//	TAG:outbox       hash: minibatch number to its unpublished outputs
+//	TAG:feed:N       the Nth change to shared entries, kept for a few seconds
+//	TAG:followed     present while another instance reads the feed
 package redis
 
 import (
@@ -15,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -28,6 +33,8 @@ type Store struct {
 	*link
 	address string
 	name    string
+	// hashBytes is the size at which a table's hashes are split.
+	hashBytes int
 }
 
 // Open connects to Redis, and refuses one that may evict the named deployment's keys.
@@ -39,7 +46,12 @@ func Open(ctx context.Context, config Config, name string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{link: &link{config: config, current: client, primaryDue: time.Now().Add(time.Minute)}, address: address, name: name}
+	s := &Store{
+		link:      &link{config: config, current: client, primaryDue: time.Now().Add(time.Minute)},
+		address:   address,
+		name:      name,
+		hashBytes: defaultHashBytes,
+	}
 	if err := s.eachMaster(ctx, checkEviction); err != nil {
 		return nil, errors.Join(s.unusable(err), s.Close())
 	}
@@ -62,7 +74,10 @@ func checkEviction(ctx context.Context, node goredis.Cmdable) error {
 
 // Shard implements state.Store.
 func (s *Store) Shard(pipeline schemas.Topic, number int) state.Shard {
-	return &shard{Store: s, tag: fmt.Sprintf("{%s:%s:%d}", s.name, pipeline, number)}
+	lastShape := &atomic.Pointer[shape]{}
+	lastShape.Store(&shape{})
+	tag := fmt.Sprintf("{%s:%s:%d}", s.name, pipeline, number)
+	return &shard{Store: s, tag: tag, neverSplit: documented[pipeline], lastShape: lastShape}
 }
 
 // CheckClear implements state.Store. It does what Clear does, to a key that does not exist.

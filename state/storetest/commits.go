@@ -22,7 +22,7 @@ func newShardIsEmpty(o *Owner) {
 	if head := o.head(); err != nil || len(stored) != 0 || !reflect.DeepEqual(head, state.Head{Owner: o.Token}) {
 		o.T.Fatalf("a new shard has %+v and the outboxes %v, %v", head, stored, err)
 	}
-	o.expectTable("own", nil)
+	o.ExpectTable("own", nil)
 }
 
 func (o *Owner) expectFenced() {
@@ -71,7 +71,7 @@ func fencedByNumber(o *Owner) {
 	if got := o.head().Checkpoint; !reflect.DeepEqual(got, want) {
 		o.T.Fatalf("the checkpoint is %+v, want %+v", got, want)
 	}
-	o.expectTable("own", nil)
+	o.ExpectTable("own", nil)
 }
 
 func oneOfRivalsCommits(o *Owner) {
@@ -113,11 +113,15 @@ func readersSeeWholeCommits(o *Owner) {
 		}
 		done <- err
 	}()
-	for len(done) == 0 {
-		if values, err := o.Get("own", []string{"0", strconv.Itoa(count - 1)}); err != nil || !bytes.Equal(values[0], values[1]) {
-			o.T.Errorf("read %v, %v", values, err)
+	// Whichever end a commit starts from, a later read must not be older than an earlier one.
+	var newest []byte
+	for i := 0; len(done) == 0; i++ {
+		values, err := o.Get("own", []string{strconv.Itoa(i % 2 * (count - 1))})
+		if err != nil || bytes.Compare(values[0], newest) < 0 {
+			o.T.Errorf("read %v after %v: %v", values, newest, err)
 			break
 		}
+		newest = values[0]
 	}
 	require.NoError(o.T, <-done)
 }
@@ -167,7 +171,7 @@ func matchesAMap(o *Owner) {
 		}
 		o.Must(commit)
 		for _, table := range tables {
-			o.expectTable(table, want[table])
+			o.ExpectTable(table, want[table])
 		}
 		o = Claim(o.T, o.Shard)
 	}
@@ -181,12 +185,12 @@ func largeCommit(o *Owner) {
 		want[entry.Key] = "value"
 	}
 	o.Must(commit)
-	o.expectTable("own", want)
+	o.ExpectTable("own", want)
 	if stored, err := o.Outboxes(o.T.Context(), 0); err != nil || len(stored) != 1 || !bytes.Equal(stored[0].Data, commit.Outbox) {
 		o.T.Fatalf("the large outbox came back changed: %v", err)
 	}
 	o.Must(state.Commit{Entries: numbered(count, nil)})
-	o.expectTable("own", nil)
+	o.ExpectTable("own", nil)
 }
 
 func follow(o *Owner, keepsFeed bool) {

@@ -29,6 +29,7 @@ func Run(t *testing.T, backend Backend) {
 		"OneOfRivalsCommits": oneOfRivalsCommits, "ReadersSeeWholeCommits": readersSeeWholeCommits, "Outboxes": outboxes,
 		"MatchesAMap": matchesAMap, "LargeCommit": largeCommit, "Gaps": gaps, "ReadsAreFenced": readsAreFenced,
 		"DropsTables": dropsTables, "GetsFromSeveralTables": getsFromSeveralTables,
+		"GrowsAndShrinks": growsAndShrinks, "ReadersMissNothing": readersMissNothing, "ManyTables": manyTables,
 		"Follow": func(o *Owner) { follow(o, backend.KeepsFeed) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -103,8 +104,8 @@ func (o *Owner) Expect(writes uint64, value string) {
 	if head.Checkpoint.Number != writes || head.Sequence != writes || uint64(len(stored)) != writes || string(stored[writes-1].Data) != value {
 		o.T.Fatalf("want %d writes up to %q, got %+v and the outboxes %.40v", writes, value, head, stored)
 	}
-	o.expectTable("own", map[string]string{"key": value})
-	o.expectTable("shared", map[string]string{"key": value})
+	o.ExpectTable("own", map[string]string{"key": value})
+	o.ExpectTable("shared", map[string]string{"key": value})
 }
 
 func (o *Owner) head() state.Head {
@@ -114,8 +115,8 @@ func (o *Owner) head() state.Head {
 	return head
 }
 
-// expectTable compares both Scan and Get with want.
-func (o *Owner) expectTable(table string, want map[string]string) {
+// ExpectTable compares both Scan and Get with want.
+func (o *Owner) ExpectTable(table string, want map[string]string) {
 	o.T.Helper()
 	scanned, keys := map[string]string{}, []string{"absent"}
 	for cursor, first := "", true; first || cursor != ""; first = false {

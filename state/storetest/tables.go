@@ -21,11 +21,11 @@ func dropsTables(o *Owner) {
 	o.expectNames("own", "shared")
 
 	o.Must(state.Commit{Dropped: []string{"absent", "own", "own"}, Entries: numbered(1, []byte("new"))})
-	o.expectTable("own", map[string]string{"0": "new"})
+	o.ExpectTable("own", map[string]string{"0": "new"})
 	o.expectNames("own", "shared")
 
 	o.Must(state.Commit{Dropped: []string{"shared"}})
-	o.expectTable("shared", nil)
+	o.ExpectTable("shared", nil)
 	o.expectNames("own")
 
 	o.Must(state.Commit{Entries: numbered(1, nil)})
