@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -10,15 +12,41 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestDrainLeavesOutStartUp(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		working := time.Now().Add(7 * time.Second)
-		rate, err := drain(t.Context(), func(context.Context) (int, error) {
-			return max(0, int(time.Since(working).Milliseconds())), nil
-		}, 5000)
-		require.NoError(t, err)
-		require.InDelta(t, 1000, rate, 1e-6)
-	})
+func TestDrainSeesTheLastCommitSoon(t *testing.T) {
+	for _, commits := range []int{1, 3, 10, 100} {
+		synctest.Test(t, func(t *testing.T) {
+			const interval, each = 365 * time.Millisecond, 56_000
+			began := time.Now() // by a simulated clock
+			require.NoError(t, drain(t.Context(), func(context.Context) (int, error) {
+				return 1000 + each*int(time.Since(began)/interval), nil
+			}, 1000, 1000+commits*each))
+			require.InEpsilon(t, time.Duration(commits)*interval, time.Since(began), 0.04)
+		})
+	}
+}
+
+func TestAPeerHasTheFiguresOfItsFasterInterval(t *testing.T) {
+	var f figures
+	trials := []subject{"short", "long"}
+	for _, seconds := range [][2]time.Duration{{1, 2}, {4, 2}, {4, 2}} {
+		for i, trial := range trials {
+			f.addCost(trial, cost{events: 100, elapsed: seconds[i] * time.Second}, float64(i+1)*megabyte)
+		}
+		f.adoptFastest(streams, trials)
+	}
+	require.Equal(t, []float64{50, 50, 50}, f.values[streamsRate])
+	require.Equal(t, []float64{2, 2, 2}, f.values[streams.its(peakMemory)])
+}
+
+func TestRealSetsRepeatUnderNewNames(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "labels.csv")
+	require.NoError(t, os.WriteFile(file, []byte("task,worker,label\nt,a,1\nt,a,0\nt,b,0\n"), 0o644))
+	job, err := repeatedSets([]string{file})
+	require.NoError(t, err)
+	set := filepath.Base(filepath.Dir(file))
+	require.Equal(t, []label{
+		{set + "-0", set + "-0-t", "a", "1"}, {set + "-0", set + "-0-t", "b", "0"}, {set + "-1", set + "-1-t", "a", "1"},
+	}, job(3))
 }
 
 func TestALabelWaitsForTheFirstResultThatCountsIt(t *testing.T) {

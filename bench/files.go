@@ -26,7 +26,7 @@ func (b *bench) score(ctx context.Context) error {
 }
 
 // command times the whole process of a file command on n rows, and returns the input's path.
-func (b *bench) command(ctx context.Context, name string, input func(int) (string, error), n int, rate, memory figure) (string, error) {
+func (b *bench) command(ctx context.Context, name string, input input, n int, rate, memory figure) (string, error) {
 	file, err := input(n)
 	if err != nil {
 		return "", err

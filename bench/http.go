@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/crowdstream/crowdstream/internal/harness"
+	"github.com/crowdstream/crowdstream/schemas"
 )
 
 const (
@@ -27,15 +28,14 @@ func (b *bench) queries(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := b.send(ctx, "sessions", file); err != nil {
+	if err := b.send(ctx, b.name, schemas.TopicSessions, file); err != nil {
 		return err
 	}
-	s, err := b.serve(ctx)
+	s, err := b.profiled(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.Kill()
-	if err := s.awaitEvents(ctx, "sessions", catalogueViews*len(videos)); err != nil {
+	if err := drain(ctx, b.followMarkers(ctx, s, schemas.TopicSessions).progress, 0, catalogueViews*len(videos)); err != nil {
 		return err
 	}
 	// Video factors reach the other shards a little after the views are counted.
@@ -92,12 +92,12 @@ func (b *bench) ingest(ctx context.Context) error {
 	for batch := range slices.Chunk(b.simulatedLabels(b.FileRows), ingestBatch) {
 		bodies = append(bodies, encode(batch))
 	}
-	s, err := b.serve(ctx)
+	s, err := b.profiled(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.Kill()
 
+	published := b.followMarkers(ctx, s, schemas.TopicLabels)
 	var clients errgroup.Group
 	clients.SetLimit(ingestClients)
 	began := time.Now()
@@ -111,7 +111,7 @@ func (b *bench) ingest(ctx context.Context) error {
 		return err
 	}
 	accepted := time.Since(began)
-	if err := s.awaitEvents(ctx, "labels", b.FileRows); err != nil {
+	if err := drain(ctx, published.progress, 0, b.FileRows); err != nil {
 		return err
 	}
 	b.figures.add(ingestRate, float64(b.FileRows)/accepted.Seconds())

@@ -13,36 +13,26 @@ import (
 
 	"github.com/crowdstream/crowdstream/internal/simulator"
 	"github.com/crowdstream/crowdstream/schemas"
-
-	"github.com/crowdstream/crowdstream/internal/harness"
 )
 
 const (
 	keyed          = true
 	labelsPerTask  = 5
 	workers        = 5000
-	catalogueViews = 3 // of each video
+	catalogueViews = 3    // of each video
+	primerEvents   = 1000 // enough to reach every partition
 )
 
 // label is a label event, as a producer would write it.
 type label struct {
-	Task   string `json:"task"`
-	Worker string `json:"worker"`
-	Label  string `json:"label"`
+	Project string `json:"project,omitempty"`
+	Task    string `json:"task"`
+	Worker  string `json:"worker"`
+	Label   string `json:"label"`
 }
 
-// simulatedLabels returns the same n labels on every call.
-func (b *bench) simulatedLabels(n int) []label {
-	crowd := simulator.NewCrowd(simulator.CrowdConfig{
-		Seed: 1, Tasks: n/labelsPerTask + 1, Workers: workers, LabelsPerTask: labelsPerTask, OpenTasks: b.OpenTasks,
-	})
-	labels := make([]label, n)
-	for i := range labels {
-		next, _ := crowd.Next()
-		labels[i] = label{next.Task, next.Worker, next.Class}
-	}
-	return labels
-}
+// input writes a file of n events on first use, and returns its path.
+type input func(n int) (path string, err error)
 
 // labelRecords returns the Kafka record of each label, keyed by task or not at all.
 func labelRecords(topic string, labels []label, byTask bool) func(int) *kgo.Record {
@@ -55,24 +45,41 @@ func labelRecords(topic string, labels []label, byTask bool) func(int) *kgo.Reco
 	}
 }
 
-func (b *bench) produceLabels(ctx context.Context, topic string, n int, byTask bool) error {
-	if err := b.createTopic(ctx, topic); err != nil {
-		return err
+func (b *bench) labelsFile(n int) (string, error) { return b.jobFile("labels", b.simulatedLabels)(n) }
+
+// jobFile has a project column only if the job names projects.
+func (b *bench) jobFile(name string, labels job) input {
+	return func(n int) (string, error) {
+		return b.csvFile(fmt.Sprintf("%s-%d.csv", name, n), func(yield func([]string) bool) {
+			all, columns := labels(n), 4
+			if all[0].Project == "" {
+				columns = 3
+			}
+			row := []string{"task", "worker", "label", "project"}
+			for i := 0; yield(row[:columns]) && i < n; i++ {
+				row = append(row[:0], all[i].Task, all[i].Worker, all[i].Label, all[i].Project)
+			}
+		})
 	}
-	return harness.Produce(ctx, b.kafka, n, labelRecords(topic, b.simulatedLabels(n), byTask))
 }
 
-func (b *bench) labelsFile(n int) (string, error) {
-	return b.csvFile(fmt.Sprintf("labels-%d.csv", n), func(yield func([]string) bool) {
-		if !yield([]string{"task", "worker", "label"}) {
-			return
-		}
-		for _, l := range b.simulatedLabels(n) {
-			if !yield([]string{l.Task, l.Worker, l.Label}) {
-				return
-			}
-		}
-	})
+// sendPrimer creates a deployment's topics and sends a few events. A system that has published
+// their results has finished starting.
+func (b *bench) sendPrimer(ctx context.Context, name string, pipeline schemas.Topic) error {
+	file := b.jobFile("primer", primerLabels)
+	if pipeline == schemas.TopicSessions {
+		file = b.primerViews
+	}
+	return b.sending(name, pipeline, file, primerEvents).load(ctx)
+}
+
+func (b *bench) primerViews(n int) (string, error) {
+	audience := simulator.NewAudience(simulator.AudienceConfig{Seed: 2, Users: n})
+	return b.csvFile("primer-views.csv", viewRows(n, func(i int) schemas.Session {
+		view := audience.Next()
+		view.ID = "primer" + strconv.Itoa(i)
+		return view
+	}))
 }
 
 // viewsFile holds about 20 views a user and 100 a video.

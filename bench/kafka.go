@@ -36,7 +36,8 @@ func (b *bench) deleteTopics(ctx context.Context) error {
 }
 
 // committed reports the input that a group has committed. Under exactly-once processing the
-// offsets commit with the results, so this is the count of events applied and published.
+// offsets commit with the results, so this is the count of events applied and published, plus
+// one in each partition for a gate's aborted record.
 func (b *bench) committed(group string, members ...*harness.Process) progress {
 	return func(ctx context.Context) (int, error) {
 		offsets, err := b.admin.FetchOffsets(ctx, group)
@@ -67,11 +68,13 @@ type taskResult struct {
 	Labels int    `json:"labels"`
 }
 
-// checkResults confirms, on a row's first run, that the published results count every label.
+// checkResults confirms, on a row's first run, that the published results count every label,
+// and the primer.
 func (b *bench) checkResults(ctx context.Context, name string, labels int) error {
 	if b.run > 1 {
 		return nil
 	}
+	labels += primerEvents
 	counts, total := map[string]int{}, 0
 	err := harness.Consume(ctx, b.Brokers, name+".task-results", func(record *kgo.Record, _ time.Time) (bool, error) {
 		var result taskResult
@@ -93,6 +96,6 @@ func (b *bench) checkScores(ctx context.Context, views int) error {
 	}
 	return harness.Consume(ctx, b.Brokers, b.name+".engagement-scores", func(*kgo.Record, time.Time) (bool, error) {
 		views--
-		return views == 0, nil
+		return views+primerEvents == 0, nil
 	})
 }

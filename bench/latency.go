@@ -28,30 +28,29 @@ func (b *bench) latency(ctx context.Context) error {
 	}
 	b.figures.add(latencyRate, rate)
 
-	s, err := b.serve(ctx)
+	s, err := b.profiled(ctx)
 	if err != nil {
 		return err
 	}
-	err = b.follow(ctx, b.name, rate, labelP50, labelP99)
-	if s.Kill(); err != nil || !b.Peers {
+	if err := b.follow(ctx, b.name+".labels", b.name, rate, labelP50, labelP99); err != nil {
+		return err
+	}
+	if err := s.Stop(ctx); err != nil || !b.Peers {
 		return err
 	}
 	name := b.name + "-streams"
-	if err := b.createTopic(ctx, name+".labels"); err != nil {
-		return err
-	}
-	return b.streamsJob(ctx, name+".labels", name, func(progress) error {
-		return b.follow(ctx, name, rate, streamsP50, streamsP99)
+	return b.streamsJob(ctx, name, b.CommitInterval, func(running system) error {
+		return b.follow(ctx, running.topic, name, rate, streamsP50, streamsP99)
 	})
 }
 
 // follow sends labels on a fixed schedule while it reads the results. A label's wait counts
 // from when it was due, so a system that holds up the producer gains nothing by it.
-func (b *bench) follow(ctx context.Context, name string, rate float64, p50, p99 figure) error {
+func (b *bench) follow(ctx context.Context, topic, name string, rate float64, p50, p99 figure) error {
 	labels := b.simulatedLabels(int(rate * (latencyWarmUp + b.Window).Seconds()))
 	due := func(i int) time.Duration { return time.Duration(float64(i) / rate * float64(time.Second)) }
 	waits := newWaits(labels, due)
-	records := labelRecords(name+".labels", labels, keyed)
+	records := labelRecords(topic, labels, keyed)
 	began := time.Now()
 
 	group, ctx := errgroup.WithContext(ctx)

@@ -12,8 +12,10 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/crowdstream/crowdstream/internal/harness"
+	"github.com/crowdstream/crowdstream/schemas"
 )
 
 // streamsJVM runs Kafka Streams jobs one after another, so that all but the first find it warm.
@@ -31,7 +33,7 @@ func (b *bench) warmStreams(ctx context.Context) (*streamsJVM, error) {
 	target := filepath.Join(b.PeersDir, "streams", "target")
 	cmd := exec.Command("java", "-XX:+UseParallelGC", "-Xmx1g", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 		"-cp", target+"/classes:"+target+"/dependency/*",
-		"MajorityVote", b.Brokers, b.commitMillis(), b.path("streams"))
+		"MajorityVote", b.Brokers, b.path("streams"))
 	commands, inErr := cmd.StdinPipe()
 	answers, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {
@@ -43,79 +45,108 @@ func (b *bench) warmStreams(ctx context.Context) (*streamsJVM, error) {
 	}
 	b.streams = &streamsJVM{p, commands, bufio.NewReader(answers)}
 
-	name := b.name + "-warm"
-	if err := b.produceLabels(ctx, name+".labels", b.Labels, keyed); err != nil {
-		return nil, err
-	}
-	return b.streams, b.streamsJob(ctx, name+".labels", name, func(p progress) error {
-		_, err := drain(ctx, p, b.Labels)
-		return err
-	})
+	_, _, err = b.streamsLabels(ctx, b.name+"-warm", b.CommitInterval)
+	return b.streams, err
 }
 
 // streamsJob runs a majority vote on a topic for as long as during takes.
-func (b *bench) streamsJob(ctx context.Context, input, name string, during func(progress) error) error {
+func (b *bench) streamsJob(ctx context.Context, name string, interval time.Duration, during func(system) error) error {
 	jvm, err := b.warmStreams(ctx)
 	if err != nil {
 		return err
 	}
-	if err := b.createTopic(ctx, name+".task-results"); err != nil {
+	topic, err := b.createPeerTopics(ctx, name)
+	if err != nil {
 		return err
 	}
 	jvm.ResetPeak()
-	fmt.Fprintln(jvm.commands, input, name)
+	fmt.Fprintln(jvm.commands, topic, name, interval.Milliseconds())
 	if err = b.awaitMembers(ctx, name, runtime.NumCPU(), jvm.Process); err == nil {
-		err = during(b.committed(name, jvm.Process))
+		err = during(system{topic, b.committed(name, jvm.Process), []*harness.Process{jvm.Process}})
 	}
 	fmt.Fprintln(jvm.commands)
 	_, stopErr := jvm.answers.ReadString('\n')
 	return errors.Join(err, stopErr, jvm.Alive())
 }
 
-func (b *bench) streamsLabels(ctx context.Context) error {
-	name := b.name + "-streams"
-	err := b.streamsJob(ctx, b.name+".labels", name, func(p progress) error {
-		rate, err := drain(ctx, p, b.Labels)
-		if err == nil {
-			b.figures.add(streamsRate, rate)
-			b.figures.add(streamsMemory, b.streams.PeakResident()/megabyte)
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return b.checkResults(ctx, name, b.Labels)
-}
+// peerRun times a peer on the usual labels, and returns its peak resident size too.
+type peerRun func(ctx context.Context, name string, interval time.Duration) (cost, float64, error)
 
-// quixLabels runs a process on each core and times a prefix of the labels once all have joined.
-func (b *bench) quixLabels(ctx context.Context) error {
-	name := b.name + "-quix"
-	if err := b.createTopic(ctx, name+".task-results"); err != nil {
-		return err
-	}
-	var members []*harness.Process
-	for i := range min(runtime.NumCPU(), b.Shards) {
-		p, err := harness.Start(b.python(ctx, "quix_vote.py", b.Brokers, b.name+".labels", name, b.commitMillis(), b.path(name+strconv.Itoa(i))))
+// atBetterInterval runs a peer at the set commit interval, and at the one that crowdstream really
+// kept. The peer's figures are those of the interval with the better median rate.
+func (b *bench) atBetterInterval(ctx context.Context, peer subject, kept time.Duration, run peerRun) error {
+	trials := []subject{peer + " at the set interval", peer + " at crowdstream's interval"}
+	for i, interval := range []time.Duration{b.CommitInterval, kept} {
+		took, resident, err := run(ctx, fmt.Sprintf("%s-%.1s%d", b.name, peer, i), interval)
 		if err != nil {
 			return err
 		}
-		defer p.Kill()
-		members = append(members, p)
+		b.figures.add(trials[i].its(commitInterval), float64(interval.Milliseconds()))
+		b.figures.addCost(trials[i], took, resident)
 	}
-	if err := b.awaitMembers(ctx, name, len(members), members[0]); err != nil {
+	b.figures.adoptFastest(peer, trials)
+	return nil
+}
+
+// peerInput names the deployment whose labels topic a peer reads, as `send` fills it.
+func peerInput(name string) string { return name + "-input" }
+
+func (b *bench) createPeerTopics(ctx context.Context, name string) (input string, err error) {
+	input = schemas.TopicLabels.In(peerInput(name))
+	return input, errors.Join(b.createTopic(ctx, input), b.createTopic(ctx, schemas.TopicTaskResults.In(name)))
+}
+
+// peerWork primes a peer whose members have all joined, and times it on the first of the labels loaded.
+func (b *bench) peerWork(ctx context.Context, name string, running system, loaded, timed int) (cost, error) {
+	if err := b.sendPrimer(ctx, peerInput(name), schemas.TopicLabels); err != nil {
+		return cost{}, err
+	}
+	if err := drain(ctx, running.progress, 0, primerEvents); err != nil {
+		return cost{}, err
+	}
+	input := b.sending(peerInput(name), schemas.TopicLabels, b.labelsFile, loaded)
+	input.events = timed
+	return b.work(ctx, running, input)
+}
+
+func (b *bench) streamsLabels(ctx context.Context, name string, interval time.Duration) (took cost, resident float64, err error) {
+	err = b.streamsJob(ctx, name, interval, func(running system) error {
+		took, err = b.peerWork(ctx, name, running, b.Labels, b.Labels)
+		resident = b.streams.PeakResident()
 		return err
-	}
-	committed := b.committed(name, members...)
-	before, err := committed(ctx)
+	})
 	if err != nil {
-		return err
+		return took, 0, err
 	}
-	rate, err := drain(ctx, committed, min(before+b.Prefix, b.Labels))
-	if err == nil {
-		b.figures.add(quixRate, rate)
+	return took, resident, b.checkResults(ctx, name, b.Labels)
+}
+
+// quixLabels runs a process on each core.
+func (b *bench) quixLabels(ctx context.Context, name string, interval time.Duration) (took cost, resident float64, err error) {
+	var running system
+	if running.topic, err = b.createPeerTopics(ctx, name); err != nil {
+		return took, 0, err
 	}
-	return err
+	for i := range min(runtime.NumCPU(), b.Shards) {
+		p, err := harness.Start(b.python(ctx, "quix_vote.py", b.Brokers, running.topic, name,
+			fmt.Sprint(interval.Milliseconds()), b.path(name+"-"+strconv.Itoa(i))))
+		if err != nil {
+			return took, 0, err
+		}
+		defer p.Kill()
+		running.members = append(running.members, p)
+	}
+	if err := b.awaitMembers(ctx, name, len(running.members), running.members[0]); err != nil {
+		return took, 0, err
+	}
+	running.progress = b.committed(name, running.members...)
+	// It commits the end of its input only after a poll of a second, so there is more than is timed.
+	loaded := min(b.Prefix, b.Labels)
+	took, err = b.peerWork(ctx, name, running, loaded, (loaded+1)/2)
+	for _, member := range running.members {
+		resident += member.PeakResident()
+	}
+	return took, resident, err
 }
 
 // pythonFile records the rate of a script that handles a prefix of a file and prints its seconds.
@@ -138,5 +169,3 @@ func (b *bench) python(ctx context.Context, script string, args ...string) *exec
 	return exec.CommandContext(ctx, filepath.Join(b.PeersDir, ".venv", "bin", "python"),
 		append([]string{filepath.Join(b.PeersDir, script)}, args...)...)
 }
-
-func (b *bench) commitMillis() string { return strconv.FormatInt(b.CommitInterval.Milliseconds(), 10) }

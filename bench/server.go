@@ -3,64 +3,102 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strconv"
+	"time"
 
+	"github.com/crowdstream/crowdstream/consumers"
 	"github.com/crowdstream/crowdstream/internal/harness"
+	"github.com/crowdstream/crowdstream/schemas"
 )
 
 // server is a running `crowdstream serve`.
-type server struct{ *harness.Server }
+type server struct {
+	*harness.Server
+	// markers is set once the instance is primed.
+	markers *markers
+}
 
-// launch starts serve on the current run's name.
-func (b *bench) launch(ctx context.Context) (*server, error) {
-	s, err := harness.Serve(exec.CommandContext(ctx, b.Binary, "serve", "--name", b.name,
-		"--brokers", b.Brokers, "--redis", b.Redis,
-		"--shards", strconv.Itoa(b.Shards), "--commit-interval", b.CommitInterval.String()))
+// serve starts serve on the current run's name, and waits until its shards are restored.
+func (b *bench) serve(ctx context.Context, flags ...string) (*server, error) {
+	s, err := harness.Serve(exec.CommandContext(ctx, b.Binary, append([]string{"serve", "--name", b.name,
+		"--brokers", b.Brokers, "--redis", "redis://" + b.redis.client.Options().Addr,
+		"--shards", strconv.Itoa(b.Shards), "--commit-interval", b.CommitInterval.String()}, flags...)...))
 	if err != nil {
 		return nil, err
 	}
-	return &server{s}, nil
+	b.servers = append(b.servers, s)
+	return &server{Server: s}, s.Await(ctx, "/readyz")
 }
 
-// serve starts serve and waits until its shards are restored.
-func (b *bench) serve(ctx context.Context) (*server, error) {
-	s, err := b.launch(ctx)
-	if err != nil {
+// profiled is serve for the instance that a row measures.
+func (b *bench) profiled(ctx context.Context) (*server, error) {
+	if b.Profiles == "" {
+		return b.serve(ctx)
+	}
+	if err := os.MkdirAll(b.Profiles, 0o755); err != nil {
 		return nil, err
 	}
-	return s, s.Await(ctx, "/readyz")
+	return b.serve(ctx, "--cpu-profile", filepath.Join(b.Profiles, fmt.Sprintf("%s-%d.prof", b.row, b.run)))
 }
 
-// send loads a file into the current run's input topic with `crowdstream send`.
-func (b *bench) send(ctx context.Context, pipeline, file string) error {
-	_, err := harness.Complete(exec.CommandContext(ctx, b.Binary, "send", pipeline, file,
-		"--name", b.name, "--brokers", b.Brokers, "--shards", strconv.Itoa(b.Shards)))
+// primed starts an instance, and returns once a primer has passed through it.
+func (b *bench) primed(ctx context.Context, pipeline schemas.Topic) (*server, system, error) {
+	if err := b.sendPrimer(ctx, b.name, pipeline); err != nil {
+		return nil, system{}, err
+	}
+	s, err := b.profiled(ctx)
+	if err != nil {
+		return nil, system{}, err
+	}
+	s.markers = b.followMarkers(ctx, s, pipeline)
+	running := system{pipeline.In(b.name), s.markers.progress, []*harness.Process{s.Process}}
+	return s, running, drain(ctx, running.progress, 0, primerEvents)
+}
+
+// send loads a file into a deployment's input topic with `crowdstream send`.
+func (b *bench) send(ctx context.Context, name string, pipeline schemas.Topic, file string) error {
+	_, err := harness.Complete(exec.CommandContext(ctx, b.Binary, "send", string(pipeline), file,
+		"--name", name, "--brokers", b.Brokers, "--shards", strconv.Itoa(b.Shards)))
 	return err
 }
 
-// progress reports the events that a pipeline has applied and published.
-func (s *server) progress(pipeline string) progress {
-	return func(ctx context.Context) (int, error) {
-		pipelines, err := s.Status(ctx)
+// sending is the backlog of a file's events.
+func (b *bench) sending(name string, pipeline schemas.Topic, file input, events int) backlog {
+	return backlog{events, func(ctx context.Context) error {
+		path, err := file(events)
 		if err != nil {
-			return 0, err
+			return err
 		}
-		for _, p := range pipelines {
-			if p.DeadLetters > 0 {
-				return 0, fmt.Errorf("%d %s went to the dead-letter topic", p.DeadLetters, p.Name)
-			}
-			if string(p.Name) == pipeline {
-				return int(p.Events), nil
-			}
+		return b.send(ctx, name, pipeline, path)
+	}}
+}
+
+// settle waits until the instance has no idle work left.
+func (s *server) settle(ctx context.Context) error {
+	for {
+		pipelines, err := s.Status(ctx)
+		if err != nil || !slices.ContainsFunc(pipelines, func(p consumers.PipelineStatus) bool { return p.Settling }) {
+			return err
 		}
-		return 0, fmt.Errorf("the status has no pipeline %q", pipeline)
+		if err := harness.Sleep(ctx, 200*time.Millisecond); err != nil {
+			return err
+		}
 	}
 }
 
-func (s *server) awaitEvents(ctx context.Context, pipeline string, events int) error {
-	return harness.Poll(ctx, func() (bool, error) {
-		done, err := s.progress(pipeline)(ctx)
-		return done >= events, err
-	})
+// restart stops an instance and starts another. It returns the seconds until that one is ready,
+// and its resident size then.
+func (b *bench) restart(ctx context.Context, s *server) (seconds, resident float64, err error) {
+	if err := s.Stop(ctx); err != nil {
+		return 0, 0, err
+	}
+	began := time.Now()
+	if s, err = b.serve(ctx); err != nil {
+		return 0, 0, err
+	}
+	return time.Since(began).Seconds(), s.Resident(), s.Stop(ctx)
 }

@@ -3,153 +3,104 @@ package main
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/crowdstream/crowdstream/internal/harness"
+	"github.com/crowdstream/crowdstream/schemas"
 )
 
-// progress reports how many events a system has applied and published so far.
-type progress func(context.Context) (int, error)
-
-// drain waits until a system has reached total events, and returns its events a second. The
-// clock starts at the first commit seen, which leaves out start-up for every system alike. An
-// input so small that half of it is gone by then is timed from the call instead.
-func drain(ctx context.Context, p progress, total int) (float64, error) {
-	since := time.Now()
-	before, err := p(ctx)
+// process times a new instance on a backlog, and records the figures of that subject.
+func (b *bench) process(ctx context.Context, of subject, pipeline schemas.Topic, input backlog) (*server, cost, error) {
+	s, running, err := b.primed(ctx, pipeline)
 	if err != nil {
-		return 0, err
+		return nil, cost{}, err
 	}
-	from, done := before, before
-	err = harness.Poll(ctx, func() (bool, error) {
-		now, err := p(ctx)
-		if done = max(done, now); from == before && done > before && done-before < (total-before)/2 {
-			from, since = done, time.Now()
-		}
-		return done >= total, err
-	})
-	switch {
-	case err != nil:
-		return 0, fmt.Errorf("at %d of %d events: %w", done, total, err)
-	case before >= total:
-		return 0, fmt.Errorf("all %d events were done before timing began; use a larger input", total)
+	took, err := b.work(ctx, running, input)
+	if err != nil {
+		return nil, cost{}, err
 	}
-	return float64(done-from) / time.Since(since).Seconds(), nil
+	b.figures.addCost(of, took, s.PeakResident())
+	b.figures.add(of.its(redisCPU), took.microsEach(took.cpu.redis))
+	return s, took, nil
 }
 
-// process starts serve on a loaded topic and records how fast it works through it.
-func (b *bench) process(ctx context.Context, pipeline string, events int, rate figure) (*server, error) {
-	s, err := b.launch(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.Await(ctx, "/v1/status"); err != nil {
-		return nil, err
-	}
-	perSecond, err := drain(ctx, s.progress(pipeline), events)
-	if err == nil {
-		b.figures.add(rate, perSecond)
-	}
-	return s, err
+// processLabels is process on a file of labels, loaded with `crowdstream send`.
+func (b *bench) processLabels(ctx context.Context, of subject, file input, n int) (*server, cost, error) {
+	return b.process(ctx, of, schemas.TopicLabels, b.sending(b.name, schemas.TopicLabels, file, n))
 }
 
-// processLabels is process on the first n simulated labels, loaded with `crowdstream send`.
-func (b *bench) processLabels(ctx context.Context, n int, rate figure) (*server, error) {
-	file, err := b.labelsFile(n)
-	if err != nil {
-		return nil, err
-	}
-	if err := b.send(ctx, "labels", file); err != nil {
-		return nil, err
-	}
-	return b.process(ctx, "labels", n, rate)
-}
-
-// labels measures rate, memory and restoring, and then the peers on the very same topic.
+// labels measures rate, memory and restoring, and then the peers on the same labels.
 func (b *bench) labels(ctx context.Context) error {
-	s, err := b.processLabels(ctx, b.Labels, labelsRate)
+	if b.Peers { // first, so that both systems find the broker warm
+		if _, err := b.warmStreams(ctx); err != nil {
+			return fmt.Errorf("in Kafka Streams: %w", err)
+		}
+	}
+	s, took, err := b.processLabels(ctx, usual, b.labelsFile, b.Labels)
 	if err != nil {
 		return err
 	}
-	if err := s.Stop(ctx); err != nil {
-		return err
-	}
-	inRedis, err := b.redisBytes(ctx)
-	if err != nil {
-		return err
-	}
-	b.figures.add(labelsMemory, s.PeakResident()/megabyte)
+	interval := s.markers.interval(took)
+	b.figures.add(usual.its(commitInterval), millis(interval))
 	b.figures.add(processPerLabel, s.PeakResident()/float64(b.Labels))
-	b.figures.add(redisPerLabel, inRedis/float64(b.Labels))
-	b.figures.add(totalMemory, (s.PeakResident()+inRedis)/megabyte)
-	if err := b.restore(ctx); err != nil {
+	b.figures.add(redisPerLabel, b.redis.PeakResident()/float64(b.Labels))
+	b.figures.add(totalMemory, (s.PeakResident()+b.redis.PeakResident())/megabyte)
+	seconds, resident, err := b.restart(ctx, s)
+	if err != nil {
 		return err
 	}
+	b.figures.add(usual.its(restartTime), seconds)
+	b.figures.add(restoredPerLabel, resident/float64(b.Labels))
 	if err := b.checkResults(ctx, b.name, b.Labels); err != nil || !b.Peers {
 		return err
 	}
-	if err := b.streamsLabels(ctx); err != nil {
+	if err := b.atBetterInterval(ctx, streams, interval, b.streamsLabels); err != nil {
 		return fmt.Errorf("in Kafka Streams: %w", err)
 	}
-	if err := b.quixLabels(ctx); err != nil {
+	if err := b.atBetterInterval(ctx, quix, interval, b.quixLabels); err != nil {
 		return fmt.Errorf("in Quix Streams: %w", err)
 	}
 	return nil
 }
 
-func (b *bench) restore(ctx context.Context) error {
-	began := time.Now()
-	s, err := b.serve(ctx)
-	if err != nil {
-		return err
-	}
-	b.figures.add(restoreTime, time.Since(began).Seconds())
-	b.figures.add(restoredPerLabel, s.Resident()/float64(b.Labels))
-	return s.Stop(ctx)
-}
-
 // unkeyed measures labels that arrive on any partition, so that most must be forwarded.
 func (b *bench) unkeyed(ctx context.Context) error {
-	if err := b.produceLabels(ctx, b.name+".labels", b.Labels, !keyed); err != nil {
-		return err
-	}
-	s, err := b.process(ctx, "labels", b.Labels, unkeyedRate)
+	input := backlog{b.Labels, func(ctx context.Context) error {
+		records := labelRecords(schemas.TopicLabels.In(b.name), b.simulatedLabels(b.Labels), !keyed)
+		return harness.Produce(ctx, b.kafka, b.Labels, records)
+	}}
+	s, _, err := b.process(ctx, unkeyed, schemas.TopicLabels, input)
 	if err != nil {
 		return err
 	}
-	defer s.Kill()
-	return b.checkResults(ctx, b.name, b.Labels)
+	return b.stopAndCheck(ctx, s, b.Labels)
+}
+
+// stopAndCheck stops first, so that a profile holds no idle work.
+func (b *bench) stopAndCheck(ctx context.Context, s *server, labels int) error {
+	if err := s.Stop(ctx); err != nil {
+		return err
+	}
+	return b.checkResults(ctx, b.name, labels)
 }
 
 func (b *bench) views(ctx context.Context) error {
-	file, err := b.viewsFile(b.Views)
-	if err != nil {
+	input := b.sending(b.name, schemas.TopicSessions, b.viewsFile, b.Views)
+	if _, _, err := b.process(ctx, views, schemas.TopicSessions, input); err != nil {
 		return err
 	}
-	if err := b.send(ctx, "sessions", file); err != nil {
-		return err
-	}
-	s, err := b.process(ctx, "sessions", b.Views, viewsRate)
-	if err != nil {
-		return err
-	}
-	defer s.Kill()
-	b.figures.add(viewsMemory, s.PeakResident()/megabyte)
 	return b.checkScores(ctx, b.Views)
 }
 
 // tenth repeats the labels, infer and score rows on a tenth of the input, to show how time and
 // memory grow, and watches the instance once it has nothing to do.
 func (b *bench) tenth(ctx context.Context) error {
-	s, err := b.processLabels(ctx, b.Labels/10, tenthLabelsRate)
+	s, _, err := b.processLabels(ctx, tenth, b.labelsFile, b.Labels/10)
 	if err != nil {
 		return err
 	}
-	b.figures.add(tenthLabelsMemory, s.PeakResident()/megabyte)
 	if err := b.idle(ctx, s); err != nil {
 		return err
 	}
-	s.Kill()
 	if _, err := b.command(ctx, "infer", b.labelsFile, b.FileRows/10, tenthInferRate, tenthInferMemory); err != nil {
 		return err
 	}
@@ -157,18 +108,22 @@ func (b *bench) tenth(ctx context.Context) error {
 	return err
 }
 
-// idle lets one window pass for the sweeps that follow the last label, and measures the next.
+// idle measures the CPU of a settled instance, and stops it.
 func (b *bench) idle(ctx context.Context, s *server) error {
-	var used [2]float64
-	for i := range used {
-		err := harness.Sleep(ctx, b.Window)
-		if err == nil {
-			used[i], err = s.CPUSeconds()
-		}
-		if err != nil {
-			return err
-		}
+	if err := s.settle(ctx); err != nil {
+		return err
 	}
-	b.figures.add(idleCPU, 100*(used[1]-used[0])/b.Window.Seconds())
-	return nil
+	before, err := s.CPUSeconds()
+	if err != nil {
+		return err
+	}
+	if err := harness.Sleep(ctx, b.Window); err != nil {
+		return err
+	}
+	after, err := s.CPUSeconds()
+	if err != nil {
+		return err
+	}
+	b.figures.add(idleCPU, 100*(after-before)/b.Window.Seconds())
+	return s.Stop(ctx)
 }

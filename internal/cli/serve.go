@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"os"
+	"runtime/pprof"
 
 	"golang.org/x/sync/errgroup"
 
@@ -20,6 +22,8 @@ type serveCommand struct {
 	LogFormat string        `enum:"text,json" default:"text" placeholder:"text|json" help:"The format of the log, on standard error."`
 	LogLevel  slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error."`
 	Backend   backend.Flags `embed:""`
+	// CPUProfile is for the benchmarks.
+	CPUProfile string `hidden:"" help:"A file for a CPU profile of the whole run."`
 }
 
 func (*serveCommand) Help() string {
@@ -32,6 +36,17 @@ Examples:
 }
 
 func (c *serveCommand) Run(ctx context.Context, streams *Streams) error {
+	if c.CPUProfile != "" {
+		file, err := os.Create(c.CPUProfile)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
 	return c.serve(ctx, streams.Err, func(ctx context.Context, _ *service.Service, _ string) error {
 		<-ctx.Done()
 		return nil

@@ -13,10 +13,10 @@ import org.apache.kafka.streams.state.BuiltInDslStoreSuppliers.InMemoryDslStoreS
 /**
  * A majority vote per task in Kafka Streams, exactly once.
  *
- * <p>Usage: MajorityVote BROKERS COMMIT_MS STATE_DIR
+ * <p>Usage: MajorityVote BROKERS STATE_DIR
  *
- * <p>One JVM runs job after job, so that it stays warm. A line "INPUT_TOPIC NAME" on standard
- * input starts a job, and the next line ends it and is answered with "stopped".
+ * <p>One JVM runs job after job, so that it stays warm. A line "INPUT_TOPIC NAME COMMIT_MS" on
+ * standard input starts a job, and the next line ends it and is answered with "stopped".
  */
 public final class MajorityVote {
   private MajorityVote() {}
@@ -25,7 +25,7 @@ public final class MajorityVote {
     BufferedReader commands = new BufferedReader(new InputStreamReader(System.in));
     for (String line; (line = commands.readLine()) != null; ) {
       String[] job = line.split(" ");
-      Properties settings = settings(args, job[1]);
+      Properties settings = settings(args, job[1], job[2]);
       KafkaStreams streams = new KafkaStreams(topology(job[0], job[1], settings), settings);
       streams.start();
       commands.readLine();
@@ -49,12 +49,12 @@ public final class MajorityVote {
     return builder.build(settings);
   }
 
-  private static Properties settings(String[] args, String name) {
+  private static Properties settings(String[] args, String name, String commitMillis) {
     Properties settings = new Properties();
     settings.put("application.id", name);
     settings.put("bootstrap.servers", args[0]);
-    settings.put("commit.interval.ms", args[1]);
-    settings.put("state.dir", args[2]);
+    settings.put("commit.interval.ms", commitMillis);
+    settings.put("state.dir", args[1]);
     settings.put("dsl.store.suppliers.class", InMemoryDslStoreSuppliers.class);
     settings.put("processing.guarantee", "exactly_once_v2");
     settings.put("default.key.serde", Serdes.ByteArraySerde.class);

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/crowdstream/crowdstream/processors"
+	"github.com/crowdstream/crowdstream/processors/processortest"
+	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/schemas"
+)
+
+// driver times the stream driver in this process, with no Kafka and no store, on one core and on two.
+func (b *bench) driver(ctx context.Context) error {
+	if runtime.NumCPU() < 2 {
+		return fmt.Errorf("%w: it needs two cores", errSkipped)
+	}
+	shards := make([][]schemas.Label, b.Shards)
+	for i, l := range b.simulatedLabels(b.FileRows) {
+		shard := schemas.PartitionOf(l.Task, b.Shards)
+		event := schemas.Label{Project: schemas.DefaultProject, Task: l.Task, Worker: l.Worker, Class: l.Label}
+		event.Stamp.Micros = 1_800_000_000_000_000 + int64(i/1000)*1000
+		event.Stamp.Order = schemas.LogOrder(int32(shard), int64(len(shards[shard])))
+		shards[shard] = append(shards[shard], event)
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for i, rate := range []figure{driverOneCore, driverTwoCores} {
+		runtime.GC()
+		runtime.GOMAXPROCS(i + 1)
+		began := time.Now()
+		if err := stepAll(ctx, shards); err != nil {
+			return err
+		}
+		b.figures.add(rate, float64(b.FileRows)/time.Since(began).Seconds())
+	}
+	return nil
+}
+
+// stepAll gives each shard a goroutine, as serve does.
+func stepAll(ctx context.Context, shards [][]schemas.Label) error {
+	const minibatch = 20_000
+	p := vti.New(vti.Config{Shards: len(shards)})
+	for shard := range shards {
+		if err := p.Open(shard, &processortest.Archive{}); err != nil {
+			return err
+		}
+	}
+	var group errgroup.Group
+	for shard, events := range shards {
+		group.Go(func() error {
+			var out processors.Effects
+			batch := processors.Minibatch[schemas.Label]{Shard: shard}
+			for batch.Events = range slices.Chunk(events, minibatch) {
+				batch.Number++
+				out.Reset()
+				if err := p.Step(batch, &out); err != nil || ctx.Err() != nil {
+					return errors.Join(err, ctx.Err())
+				}
+				p.Pending(shard) // which tells the processor that the step is committed
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
