@@ -3,7 +3,6 @@ package e2e
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -58,13 +57,13 @@ func placeOf(record *kgo.Record) place { return place{record.Topic, record.Parti
 type statement struct {
 	micros int64
 	place
-	// own is its own time, or zero.
-	own             int64
+	// own is its own time, or zero, and arrived is when it reached Kafka.
+	own, arrived    int64
 	kind, class, id string
 }
 
 func arrivalOf(record *kgo.Record) statement {
-	return statement{micros: record.Timestamp.UnixMicro(), place: placeOf(record)}
+	return statement{micros: record.Timestamp.UnixMicro(), arrived: record.Timestamp.UnixMicro(), place: placeOf(record)}
 }
 
 func statementOf(e *event, record *kgo.Record) statement {
@@ -88,6 +87,14 @@ func (s statement) erasedBy(erasures []statement) bool {
 	return slices.ContainsFunc(erasures, func(erasure statement) bool {
 		tie := s.micros == erasure.micros && (s.partition != erasure.partition || s.own == s.micros)
 		return tie || !s.after(erasure)
+	})
+}
+
+// deletedBy reports whether the statement did not surely arrive after every deletion.
+func (s statement) deletedBy(deletions []statement) bool {
+	return slices.ContainsFunc(deletions, func(deletion statement) bool {
+		tie := s.arrived == deletion.arrived && (s.partition != deletion.partition || s.offset < deletion.offset)
+		return tie || s.arrived < deletion.arrived
 	})
 }
 
@@ -131,10 +138,7 @@ func (d *deployment) expect() *expected {
 		banned: map[name]bool{}, views: map[view]int{}, erasedViews: map[view]int{},
 		erasedUsers: map[string]bool{}, erasedWorkers: map[name]bool{}, deadLetters: map[place]string{},
 	}
-	history := labelHistory{
-		said: map[pair][]statement{}, declared: map[string][]string{},
-		bans: map[name]statement{}, erasures: map[name][]statement{}, withdrawals: map[name]statement{},
-	}
+	history := newLabelHistory()
 	audience := viewHistory{erasures: map[string][]statement{}}
 	for topic, add := range map[schemas.Topic]func(*event, *kgo.Record) bool{schemas.TopicLabels: history.add, schemas.TopicSessions: audience.add} {
 		d.read(topic, func(record *kgo.Record) error {
@@ -148,77 +152,4 @@ func (d *deployment) expect() *expected {
 	history.conclude(want)
 	audience.conclude(want)
 	return want
-}
-
-// labelHistory keeps everything that was said, since any event can arrive late.
-type labelHistory struct {
-	said              map[pair][]statement
-	bans, withdrawals map[name]statement
-	erasures          map[name][]statement
-	declared          map[string][]string
-}
-
-// add reports false for a bad record. Settings are taken to precede all answers.
-func (h *labelHistory) add(e *event, record *kgo.Record) bool {
-	project := cmp.Or(e.Project, "default")
-	s := statementOf(e, record)
-	keepLatest := func(in map[name]statement, id string) {
-		if key := (name{project, id}); s.after(in[key]) {
-			in[key] = s
-		}
-	}
-	switch {
-	case s.kind == "settings":
-		h.declared[project] = e.Settings.Classes
-	case s.kind == "ban" || s.kind == "unban":
-		keepLatest(h.bans, e.Worker)
-	case s.kind == "erase":
-		h.erasures[name{project, e.Worker}] = append(h.erasures[name{project, e.Worker}], s)
-	case s.kind == "retract" && e.Task == "":
-		keepLatest(h.withdrawals, e.ID)
-	case e.Task == "" || (e.Worker == "" && s.kind != "gold") || (s.class == "" && s.kind != "retract"):
-		return false
-	default:
-		key := pair{name{project, e.Task}, e.Worker}
-		h.said[key] = append(h.said[key], s)
-	}
-	return true
-}
-
-func (h *labelHistory) conclude(want *expected) {
-	for worker, ban := range h.bans {
-		want.banned[worker] = ban.kind == "ban" && !ban.erasedBy(h.erasures[worker])
-	}
-	for worker := range h.erasures {
-		want.erasedWorkers[worker] = true
-	}
-	for key, statements := range h.said {
-		worker := name{key.task.project, key.worker}
-		var latest statement
-		slices.SortFunc(statements, statement.compare)
-		for i, s := range statements {
-			repeats := s.own != 0 && slices.ContainsFunc(statements[:i], func(first statement) bool {
-				return first.own == s.own && first.kind == s.kind && first.class == s.class && first.id == s.id
-			})
-			erased := s.erasedBy(h.erasures[worker])
-			if !repeats && !erased {
-				delete(want.erasedWorkers, worker)
-			}
-			if classes := h.declared[worker.project]; classes != nil && s.kind != "retract" && !slices.Contains(classes, s.class) {
-				want.deadLetters[s.place] = fmt.Sprintf("%q", s.class)
-			} else if !repeats && !erased && s.micros > h.withdrawals[name{worker.project, s.id}].micros {
-				latest = s
-			}
-		}
-		switch latest.kind {
-		case "gold":
-			want.answers[key] = latest.class
-			want.tasks[key.task] += 0 // gold alone gives a result
-		case "label":
-			if want.workers[worker]++; !want.banned[worker] {
-				want.answers[key] = latest.class
-				want.tasks[key.task]++
-			}
-		}
-	}
 }
