@@ -23,6 +23,11 @@ type DeadLetter struct {
 	Truncated bool      `json:"truncated,omitempty" doc:"The original is longer; read it at its offset."`
 }
 
+// arrival is the original's stamp, before any time of its own.
+func (l *DeadLetter) arrival() schemas.Stamp {
+	return schemas.Stamp{Micros: l.Time.UnixMicro(), Order: schemas.LogOrder(int32(l.Partition), l.Offset)}
+}
+
 func deadLetterOf(record kafka.Record) DeadLetter {
 	letter := DeadLetter{Key: string(record.Key), Value: string(record.Value)}
 	for _, header := range record.Headers {

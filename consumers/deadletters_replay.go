@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/crowdstream/crowdstream/consumers/kafka"
@@ -19,11 +20,11 @@ type replayMarker struct {
 }
 
 // Replayed counts the dead letters that one replay met.
-type Replayed struct{ Sent, Malformed, Erased int }
+type Replayed struct{ Sent, Malformed, Erased, Deleted int }
 
 // ReplayDeadLetters sends each well-formed dead letter to its input topic, once however often
 // it is called. An event keeps its original time, so it cannot displace a later answer, and
-// one whose worker or user has been erased since is left out.
+// one whose worker or user has been erased since is left out, as is one whose task or project has been deleted.
 func (d Deployment) ReplayDeadLetters(ctx context.Context, client *kafka.Client) (replayed Replayed, err error) {
 	name, markers := schemas.TopicDeadLetters.In(d.Name), replaysTopic.In(d.Name)
 	publisher, marker, err := d.beginReplay(ctx, client, name, markers)
@@ -35,15 +36,23 @@ func (d Deployment) ReplayDeadLetters(ctx context.Context, client *kafka.Client)
 	if err := erasures.catchUp(ctx, client, d.Name); err != nil && !errors.Is(err, kafka.ErrNoTopic) {
 		return replayed, err
 	}
+	readDeletions := sync.OnceValues(func() (deletions, error) { return d.readDeletions(ctx, client) })
 	err = ReadTopic(ctx, client, name, marker.Next, func(partition int32, records []kafka.Record) error {
-		batches, counts := d.resend(records, erasures)
+		deletions, err := readDeletions()
+		if err != nil {
+			return err
+		}
+		batches, counts := d.resend(records, erasures, deletions)
 		marker.Next[partition] = records[len(records)-1].Offset + 1
 		progress, err := markerBatch(markers, 0, marker)
 		if err == nil {
 			err = publisher.Publish(ctx, append(batches, progress...))
 		}
 		if err == nil {
-			replayed = Replayed{replayed.Sent + counts.Sent, replayed.Malformed + counts.Malformed, replayed.Erased + counts.Erased}
+			replayed.Sent += counts.Sent
+			replayed.Malformed += counts.Malformed
+			replayed.Erased += counts.Erased
+			replayed.Deleted += counts.Deleted
 		}
 		return err
 	})
@@ -79,7 +88,7 @@ func (d Deployment) beginReplay(ctx context.Context, client *kafka.Client, name,
 	return publisher, marker, err
 }
 
-func (d Deployment) resend(records []kafka.Record, erasures *erasureLog) (batches []kafka.Batch, counts Replayed) {
+func (d Deployment) resend(records []kafka.Record, erasures *erasureLog, deletions deletions) (batches []kafka.Batch, counts Replayed) {
 	labels, sessions := kafka.Builder{Topic: schemas.TopicLabels.In(d.Name)}, kafka.Builder{Topic: schemas.TopicSessions.In(d.Name)}
 	for _, record := range records {
 		letter := deadLetterOf(record)
@@ -94,6 +103,8 @@ func (d Deployment) resend(records []kafka.Record, erasures *erasureLog) (batche
 		switch {
 		case erased:
 			counts.Erased++
+		case to == &labels && value != nil && deletions.forbid(&letter):
+			counts.Deleted++
 		case value == nil:
 			counts.Malformed++
 		default:
@@ -111,7 +122,7 @@ func backdated[E any, P schemas.Event[E]](letter *DeadLetter, input schemas.Topi
 		return nil, false
 	}
 	when := event.When()
-	when.Arrived(schemas.Stamp{Micros: letter.Time.UnixMicro(), Order: schemas.LogOrder(int32(letter.Partition), letter.Offset)})
+	when.Arrived(letter.arrival())
 	who, _ := event.Person()
 	erased = slices.ContainsFunc(erasures.of(input, who), func(erasure schemas.Timing) bool { return erasure.Stamp.Erases(when.Stamp, false) })
 	if !when.Dated() {

@@ -85,43 +85,66 @@ func (s *Sender[E, P]) refresh(ctx context.Context, p *producer) (err error) {
 	return nil
 }
 
-// erasureMargin is waited after an erasure, so that brokers whose clocks are in step give
-// whatever follows it a later time.
-const erasureMargin = 5 * time.Millisecond
+// removalMargin is waited after an erasure or a deletion, so that brokers whose clocks are in step
+// give whatever follows it a later time. What precedes it needs none, since it wins ties.
+const removalMargin = 5 * time.Millisecond
 
 // publish keeps the events' order where it matters. Those of one key share a partition. A
-// worker's erasure does not share one with their answers, so only its arrival can place it.
+// worker's erasure or a project's deletion does not share one with the answers that it removes,
+// so only its arrival can place it.
 func (s *Sender[E, P]) publish(ctx context.Context, p *producer, events []E) error {
-	for number, round := range inRounds[E, P](events) {
+	if !needsRounds[E, P](events) {
+		return p.publisher.Publish(ctx, encodeEvents[E, P](p, events))
+	}
+	rounds := inRounds[E, P](events)
+	for number, round := range rounds {
 		if err := p.publisher.Publish(ctx, encodeEvents[E, P](p, round)); err != nil {
 			return err
 		}
-		if erases := number%2 == 1; erases {
-			kafka.Sleep(ctx, erasureMargin)
+		if number%2 == 1 || number == len(rounds)-1 {
+			kafka.Sleep(ctx, removalMargin)
 		}
 	}
 	return nil
 }
 
-// inRounds splits events into rounds to send one after another. The odd ones hold the erasures
-// that go to every shard, and each person's events keep their order.
+// removesEverywhere reports whether an event is an erasure or a deletion that goes to every shard.
+func removesEverywhere[E any, P schemas.Event[E]](event P) bool {
+	_, everyShard := event.Route()
+	_, erases := event.Person()
+	return everyShard && (erases || event.Deletes())
+}
+
+func needsRounds[E any, P schemas.Event[E]](events []E) bool {
+	for i := range events {
+		if event := P(&events[i]); event.Deletes() || removesEverywhere(event) {
+			return true
+		}
+	}
+	return false
+}
+
+// inRounds splits events into rounds to send one after another. The odd ones hold the removals
+// that go to every shard. Each person's events keep their order, and no event of a project
+// changes sides with a deletion in it.
 func inRounds[E any, P schemas.Event[E]](events []E) [][]E {
-	erasesEverywhere := func(event P) bool {
-		_, everyShard := event.Route()
-		_, erases := event.Person()
-		return everyShard && erases
-	}
-	first := 0
-	for first < len(events) && !erasesEverywhere(&events[first]) {
-		first++
-	}
-	rounds, reached := [][]E{events[:first:first]}, map[schemas.Person]int{}
-	for i := first; i < len(events); i++ {
-		who, _ := P(&events[i]).Person()
-		round := reached[who]
-		if erasesEverywhere(&events[i]) != (round%2 == 1) {
+	rounds := [][]E{nil}
+	reached := map[schemas.Person]int{}
+	lastEvent, lastDeletion := map[string]int{}, map[string]int{} // rounds, by project
+	for i := range events {
+		event := P(&events[i])
+		who, _ := event.Person()
+		round := max(reached[who], lastDeletion[who.Project])
+		if event.Deletes() {
+			round = lastEvent[who.Project]
+		}
+		if removesEverywhere(event) != (round%2 == 1) {
 			round++
-			reached[who] = round
+		}
+		reached[who] = round
+		lastEvent[who.Project] = max(lastEvent[who.Project], round)
+		if event.Deletes() {
+			lastDeletion[who.Project] = round
 		}
 		if round == len(rounds) {
 			rounds = append(rounds, nil)

@@ -17,6 +17,8 @@ type Event[E any] interface {
 	When() *Timing
 	// Person returns whom the event is about, if anyone, and whether it erases them.
 	Person() (who Person, erases bool)
+	// Deletes reports whether the event removes what arrived before it, in its Person's project.
+	Deletes() bool
 	// SetErasure replaces the event with an erasure.
 	SetErasure(who Person, when Timing)
 }

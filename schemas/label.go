@@ -90,6 +90,11 @@ func (l *Label) Validate() error {
 	); err != nil {
 		return err
 	}
+	if l.Kind == KindDelete {
+		if err := l.validateDeletion(); err != nil {
+			return err
+		}
+	}
 	l.Project = cmp.Or(l.Project, DefaultProject)
 	switch {
 	case answers:

@@ -13,6 +13,14 @@ import (
 
 // DecodeJSON implements Event.
 func (l *Label) DecodeJSON(data []byte) error {
+	err := l.decode(data)
+	if l.DeletesProject() && (err == nil || errors.Is(err, ErrUnnamedProject)) {
+		return cmp.Or(checkOnlyProject(data), err)
+	}
+	return err
+}
+
+func (l *Label) decode(data []byte) error {
 	*l = Label{}
 	if decodePlain(data, l.setPlain) {
 		return l.Validate()
@@ -106,7 +114,7 @@ func (l *Label) AppendJSON(buf []byte) []byte {
 	if l.Kind != KindLabel {
 		buf = appendString(buf, `,"kind":`, l.Kind.String())
 	}
-	if l.Project != DefaultProject {
+	if l.Project != DefaultProject || l.DeletesProject() {
 		buf = appendOptional(buf, `,"project":`, l.Project)
 	}
 	buf = appendOptional(buf, `,"task":`, l.Task)

@@ -77,6 +77,14 @@ func without(schema *huma.Schema, fields ...string) *huma.Schema {
 	return schema
 }
 
+func projectDeletionSchema() *huma.Schema {
+	schema := kindNeeds("delete", "kind", "project")
+	schema.Properties["project"] = idSchema("The project to delete.")
+	schema.Properties["time"] = &huma.Schema{Description: "It has no effect."}
+	schema.AdditionalProperties = false
+	return schema
+}
+
 func classSchema() *huma.Schema {
 	class := textOrNumber("", schemas.MaxClassBytes)
 	class.AnyOf = append(class.AnyOf, &huma.Schema{Type: huma.TypeBoolean})
@@ -95,7 +103,7 @@ func labelSchema() *huma.Schema {
 	return &huma.Schema{
 		Type: huma.TypeObject,
 		Properties: map[string]*huma.Schema{
-			"kind":    {Type: huma.TypeString, Default: "label", Enum: []any{"label", "gold", "retract", "ban", "unban", "erase", "settings"}},
+			"kind":    {Type: huma.TypeString, Default: "label", Enum: []any{"label", "gold", "retract", "ban", "unban", "erase", "settings", "delete"}},
 			"project": idSchema(`By default, "default".`),
 			"task":    idSchema(""),
 			"worker":  idSchema(""),
@@ -112,6 +120,7 @@ func labelSchema() *huma.Schema {
 			kindNeeds("retract", "kind", "task", "worker"), kindNeeds("retract", "kind", "id"),
 			kindNeeds("ban", "kind", "worker"), kindNeeds("unban", "kind", "worker"),
 			without(kindNeeds("erase", "kind", "worker"), "task"), kindNeeds("settings", "kind", "settings"),
+			without(kindNeeds("delete", "kind", "task"), "worker", "label", "id"), projectDeletionSchema(),
 		},
 	}
 }

@@ -102,7 +102,7 @@ func agree[E any, P schemas.Event[E]](t *testing.T, name string, fields fieldVal
 
 func TestEventSchemasAgreeWithDecodeJSON(t *testing.T) {
 	agree[schemas.Label](t, "label", fieldValues{
-		"kind":    {[]string{`"label"`, `"gold"`, `"retract"`, `"ban"`, `"unban"`, `"erase"`, `"settings"`}, []string{`"vote"`, `1`}},
+		"kind":    {[]string{`"label"`, `"gold"`, `"retract"`, `"ban"`, `"unban"`, `"erase"`, `"settings"`, `"delete"`}, []string{`"vote"`, `1`}},
 		"project": {goodIDs, badIDs}, "task": {goodIDs, badIDs}, "worker": {goodIDs, badIDs}, "id": {goodIDs, badIDs}, "group": {goodIDs, badIDs},
 		"label": {[]string{`"cat"`, `3`, `true`, `[]`, `["a",2]`}, []string{`{}`, `[[]]`}},
 		"time":  {goodTimes, badTimes}, "note": {[]string{`{"any":[1]}`}, nil},

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"regexp"
 	"slices"
@@ -115,7 +116,7 @@ func (b *labelBatch) addEventOrWebhook(object []byte) error {
 	case err != nil && isWebhook(object):
 		b.events = b.events[:len(b.events)-1]
 		return b.addWebhook(object)
-	case err == nil && b.project != "" && event.Project == schemas.DefaultProject:
+	case b.project != "" && (err == nil && event.Project == schemas.DefaultProject || errors.Is(err, schemas.ErrUnnamedProject)):
 		event.Project = b.project
 		err = event.Validate()
 	}

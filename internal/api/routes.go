@@ -34,12 +34,13 @@ func newHandler(svc *service.Service, token string, logger *slog.Logger) http.Ha
 	r.addProjects()
 	r.addTasks()
 	r.addWorkers()
+	r.addDeletions()
 	r.addEngagement()
 	r.addExport()
 	r.addOperations()
 	mux.Handle("GET /metrics", r.metrics())
 	mux.HandleFunc("GET /{$}", dashboard.Serve)
-	return r.guard.wrap(mux)
+	return r.guard.wrap(exactDeletions(mux))
 }
 
 func apiConfig() huma.Config {

@@ -52,6 +52,9 @@ func (c *replayDeadLettersCommand) Run(ctx context.Context, streams *Streams) er
 		if replayed.Erased > 0 {
 			fmt.Fprintf(streams.Err, "left %d of workers or users who have been erased\n", replayed.Erased)
 		}
+		if replayed.Deleted > 0 {
+			fmt.Fprintf(streams.Err, "left %d that are deletions, or of tasks or projects that have been deleted\n", replayed.Deleted)
+		}
 		return err
 	})
 }

@@ -39,7 +39,7 @@ type sendSessionsCommand struct {
 }
 
 func (*sendCommand) Help() string {
-	return `Each event is keyed so that it goes straight to its shard. With no --brokers, it goes to the local mode that is running. Sending a file again counts each view once, and each answer.
+	return `Each event is keyed so that it goes straight to its shard. With no --brokers, it goes to the local mode that is running. Sending an unchanged file again counts each view once. An answer is known for a repeat only by its time or its id: with neither, it is new, and replaces any edit made since.
 
 Examples:
 

@@ -205,6 +205,7 @@ func (j *jsonRows) split(record string, r *row) error {
 		if j.overflow != nil {
 			return j.overflow
 		}
+		r.keys++
 		cell, nested, err := readCell(d)
 		r.cells[column], r.nested = cell, r.nested || nested
 		return err

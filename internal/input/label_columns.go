@@ -146,7 +146,8 @@ func (l *labelReader) bindPlain(n *names) error {
 	hasLabel := len(l.answers) > 0 || len(n.find(fields["label"])) > 0
 	hasWorker := l.flags.WorkerColumn != "" || len(n.find(fields["worker"])) > 0
 	hasTask := l.flags.TaskColumn != "" || len(n.find(fields["task"])) > 0
-	hasKinds := len(n.find(fields["kind"])) > 0 && (hasWorker || hasLabel || l.table.json)
+	kinds := n.find(fields["kind"])
+	hasKinds := len(kinds) > 0 && (hasWorker || hasLabel || l.table.json || l.table.listsDeletions(kinds[0]))
 	if !hasKinds && (!hasLabel || !hasWorker || !hasTask) {
 		if l.flags.Layout == "" && (!hasWorker || !hasTask && !hasLabel) && len(l.answers) != 1 && l.recogniseWide(n) {
 			return nil

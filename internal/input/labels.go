@@ -76,6 +76,9 @@ func (l *labelReader) convert(r *row) error {
 	case kind != schemas.KindLabel && kind != schemas.KindGold:
 		event := l.shared
 		event.Project = schemas.QuestionProject(event.Project, strings.TrimSpace(r.cell(l.question)))
+		if event.Deletes() {
+			return l.emitDeletion(r, &event)
+		}
 		return l.emit(&event)
 	case l.format.nested != nil:
 		l.cells = l.cells[:0]

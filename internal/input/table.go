@@ -27,8 +27,8 @@ type row struct {
 	cells []string
 	// number is the line, the sheet's row, or the record's place in a JSON array.
 	number int
-	// line and size are a JSON record's.
-	line, size int
+	// line, size and the count of keys are a JSON record's.
+	line, size, keys int
 	// fault says why the row is malformed or to be skipped.
 	fault error
 	// multiline and nested say that some cell holds a line break, or a JSON array or object.
