@@ -28,9 +28,9 @@ func TestDrainSeesTheLastCommitSoon(t *testing.T) {
 func TestAPeerHasTheFiguresOfItsFasterInterval(t *testing.T) {
 	var f figures
 	trials := []subject{"short", "long"}
-	for _, seconds := range [][2]time.Duration{{1, 2}, {4, 2}, {4, 2}} {
+	for _, seconds := range [][2]int{{1, 2}, {4, 2}, {4, 2}} {
 		for i, trial := range trials {
-			f.addCost(trial, cost{events: 100, elapsed: seconds[i] * time.Second}, float64(i+1)*megabyte)
+			f.addCost(trial, cost{events: 100, elapsed: time.Duration(seconds[i]) * time.Second}, float64(i+1)*megabyte)
 		}
 		f.adoptFastest(streams, trials)
 	}
