@@ -7,44 +7,66 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/crowdstream/crowdstream/internal/simulator"
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/engagement"
-	"github.com/crowdstream/crowdstream/processors/processortest"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
-// BenchmarkStep learns a million views on 8 shards from scratch, encoding their entries.
+// BenchmarkStep learns two million views from scratch, with 20 for each user and 100 for each video,
+// and encodes their entries. Shards step side by side, so run it with -cpu 1,2.
 func BenchmarkStep(b *testing.B) {
-	const views, shards = 1_000_000, 8
-	for _, size := range []simulator.AudienceConfig{{Users: 20_000, Videos: 5000}, {Users: 500_000, Videos: 100_000}} {
-		b.Run(fmt.Sprintf("users=%d/videos=%d", size.Users, size.Videos), func(b *testing.B) {
-			var batches []processors.Minibatch[schemas.Session]
-			for round := range slices.Chunk(simulator.NewAudience(size).Take(views), 32_000) {
-				routed := make([]processors.Minibatch[schemas.Session], shards)
-				for _, view := range round {
-					// Decoded events have their strings side by side.
-					text, shard := view.ID+view.User+view.Video, schemas.PartitionOf(view.User, shards)
-					view.ID, view.User, view.Video = text[:len(view.ID)], text[len(view.ID):][:len(view.User)], text[len(text)-len(view.Video):]
-					routed[shard].Shard, routed[shard].Events = shard, append(routed[shard].Events, view)
-				}
-				batches = append(batches, routed...)
-			}
-			var effects processors.Effects
+	const views = 2_000_000
+	all := simulator.NewAudience(simulator.AudienceConfig{Users: views / 20, Videos: views / 100}).Take(views)
+	for _, shards := range []int{4, 32} {
+		b.Run(fmt.Sprintf("shards=%d", shards), func(b *testing.B) {
+			routed, effects := route(all, shards), make([]processors.Effects, shards)
 			for b.Loop() {
 				processor := create(b, engagement.Config{Shards: shards})
-				for shard := range shards {
-					require.NoError(b, processor.Open(shard, &processortest.Archive{}))
+				var group errgroup.Group
+				for shard, views := range routed {
+					group.Go(func() error { return stepAll(processor, shard, views, &effects[shard]) })
 				}
-				for _, batch := range batches {
-					effects.Reset()
-					require.NoError(b, processor.Step(batch, &effects))
-				}
+				require.NoError(b, group.Wait())
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/views, "ns/view")
 		})
 	}
+}
+
+// route gives each shard its views, with their strings side by side as a decoder leaves them.
+func route(views []schemas.Session, shards int) [][]schemas.Session {
+	routed := make([][]schemas.Session, shards)
+	for _, view := range views {
+		shard := schemas.PartitionOf(view.User, shards)
+		routed[shard] = append(routed[shard], view)
+	}
+	for _, own := range routed {
+		for i := range own {
+			v := &own[i]
+			text := v.ID + v.User + v.Video
+			v.ID, v.User, v.Video = text[:len(v.ID)], text[len(v.ID):][:len(v.User)], text[len(text)-len(v.Video):]
+		}
+	}
+	return routed
+}
+
+// stepAll commits only the names of views, which are all that steps read back.
+func stepAll(processor *engagement.Processor, shard int, views []schemas.Session, effects *processors.Effects) error {
+	archive := &processors.Memory{}
+	if err := processor.Open(shard, archive); err != nil {
+		return err
+	}
+	for some := range slices.Chunk(views, 28_000) {
+		effects.Reset()
+		if err := processor.Step(processors.Minibatch[schemas.Session]{Shard: shard, Events: some}, effects); err != nil {
+			return err
+		}
+		archive.Apply(slices.DeleteFunc(effects.Entries, func(e schemas.Entry) bool { return e.Table != "views" }))
+	}
+	return nil
 }
 
 func BenchmarkQueries(b *testing.B) {

@@ -30,27 +30,23 @@ func factorsOf(id string, row interest.Row) Factors {
 // Videos yields each known video once, in no set order.
 func (p *Processor) Videos() iter.Seq[Factors] {
 	return func(yield func(Factors) bool) {
-		for slot := int32(0); ; slot++ {
-			factors, found := p.video(slot)
-			if !found || factors.ID != "" && !yield(factors) {
+		// The caller may be slow, so it is given copies while no lock is held.
+		var ids []string
+		for id := range p.interest.Videos.All() {
+			ids = append(ids, id)
+		}
+		draft := p.interest.Videos.NewDraft()
+		for _, id := range ids {
+			draft.Reset()
+			video := draft.Want(id)
+			draft.Fetch()
+			factors := factorsOf(id, video.Row)
+			factors.Length = video.Latest
+			if !video.Blank() && !yield(factors) {
 				return
 			}
 		}
 	}
-}
-
-// video returns no id for a slot whose only views were never committed.
-func (p *Processor) video(slot int32) (factors Factors, found bool) {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	if int(slot) >= p.interest.Videos.Len() {
-		return factors, false
-	}
-	if row := p.interest.Videos.Row(slot); !row.Blank() {
-		factors = factorsOf(p.interest.Videos.Key(slot), row)
-		factors.Length = row.Latest
-	}
-	return factors, true
 }
 
 var errStopped = errors.New("the caller stopped")

@@ -149,11 +149,11 @@ func (f *formula) withQoS(metrics [metricCount]string, penalties bool, multiplie
 }
 
 // setting returns what the model makes of a length and a context. Only the default uses them.
-func (f *formula) setting(length float32, contextSlot int) interest.Setting {
+func (f *formula) setting(length float32, context string) interest.Setting {
 	if f.extraction != correctedViews {
 		return interest.Setting{}
 	}
-	return interest.Setting{Length: interest.LengthBand(length), Context: contextSlot}
+	return interest.Setting{Length: interest.LengthBand(length), Context: interest.ContextSlot(context)}
 }
 
 // interestOf returns interest from 1 to 10, and the multipliers of each QoS metric.

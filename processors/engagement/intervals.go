@@ -25,14 +25,11 @@ const (
 // A miss raises a, b and c by four times what a hit lowers them, so they rest where one view in
 // five is missed, whatever the shape of the errors.
 type intervals struct {
-	*interest.Table
+	*interest.Draft
+	// bands are those of predicted_smooth, and novelties a new user's and a new video's.
+	bands     [smoothBands]*interest.Copy
+	novelties [2]*interest.Copy
 }
-
-// The table's slots: the bands of predicted_smooth, and then these.
-const (
-	newUserSlot = smoothBands + iota
-	newVideoSlot
-)
 
 type uncertainty struct {
 	band int32
@@ -40,14 +37,16 @@ type uncertainty struct {
 	novelty [2]float32
 }
 
-func newIntervals(shards int) intervals {
-	table := interest.NewTable("intervals", shards, 1, interest.NewMemory(20, 1000))
-	for band := range smoothBands {
-		table.Slot(strconv.Itoa(band))
+func newIntervalsTable(shards int) *interest.Table {
+	return interest.NewTable("intervals", shards, 1, interest.NewMemory(20, 1000))
+}
+
+func (iv *intervals) fetch() {
+	for band := range iv.bands {
+		iv.bands[band] = iv.Want(strconv.Itoa(band))
 	}
-	table.Slot("new user")
-	table.Slot("new video")
-	return intervals{table}
+	iv.novelties = [2]*interest.Copy{iv.Want("new user"), iv.Want("new video")}
+	iv.Fetch()
 }
 
 func uncertaintyOf(smooth float64, estimate *interest.Estimate) uncertainty {
@@ -55,32 +54,32 @@ func uncertaintyOf(smooth float64, estimate *interest.Estimate) uncertainty {
 	return uncertainty{band, [2]float32{estimate.NewUser, estimate.NewVideo}}
 }
 
-func (iv intervals) halfWidth(u uncertainty, rmse float64) float64 {
-	scale := iv.Row(u.band).Values[0]
+func (iv *intervals) halfWidth(u uncertainty, rmse float64) float64 {
+	scale := iv.bands[u.band].Values[0]
 	for i, novelty := range u.novelty {
 		if novelty > familiar {
-			scale += novelty * (leastNovelty + max(iv.Row(newUserSlot + int32(i)).Values[0], 0))
+			scale += novelty * (leastNovelty + max(iv.novelties[i].Values[0], 0))
 		}
 	}
 	return normalQuantile * rmse * math.Exp(float64(scale))
 }
 
-func (iv intervals) learn(shard int, u uncertainty, covered bool) {
+func (iv *intervals) learn(u uncertainty, covered bool) {
 	const gain = 2
 	step := float32(gain * (1 - missRate))
 	if covered {
 		step = -gain * missRate
 	}
-	iv.move(shard, u.band, step, -4)
+	iv.move(iv.bands[u.band], step, -4)
 	for i, novelty := range u.novelty {
 		if novelty > familiar {
-			iv.move(shard, newUserSlot+int32(i), novelty*step, -0.1)
+			iv.move(iv.novelties[i], novelty*step, -0.1)
 		}
 	}
 }
 
 // move stops at bounds, so that a long run of hits, or of misses, is soon undone.
-func (iv intervals) move(shard int, slot int32, step float32, floor float64) {
+func (iv *intervals) move(row *interest.Copy, step float32, floor float64) {
 	const ceiling = 4
-	iv.Learn(shard, slot, []float32{float32(clip(float64(iv.Row(slot).Values[0]), floor, ceiling)) + step})
+	iv.Learn(row, []float32{float32(clip(float64(row.Values[0]), floor, ceiling)) + step})
 }

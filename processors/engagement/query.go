@@ -54,9 +54,13 @@ func (p *Processor) Score(user string, candidates []Candidate) ([]Prediction, er
 	if err != nil {
 		return nil, err
 	}
+	w := p.borrow()
+	defer p.giveBack(w)
+	for i := range candidates {
+		w.want(strings.TrimSpace(candidates[i].Video))
+	}
+	w.interest.Videos.Fetch()
 	predictions := make([]Prediction, len(candidates))
-	p.mu.RLock()
-	defer p.mu.RUnlock()
 	var f forecast
 	for i := range candidates {
 		view := candidates[i].view(user)
@@ -67,22 +71,21 @@ func (p *Processor) Score(user string, candidates []Candidate) ([]Prediction, er
 			return nil, fmt.Errorf("%w: candidate %d: %w", ErrInvalid, i+1, err)
 		}
 		view.Length = length
-		predictions[i] = p.predict(&f, row, p.interest.Videos.Find(view.Video), &view)
+		predictions[i] = w.predict(&f, row, w.videos[i].Row, &view)
 	}
 	return predictions, nil
 }
 
 // predict scores a view that has no played_s. Rates of stalling are taken over the time that
 // the user would watch with perfect QoS.
-func (p *Processor) predict(f *forecast, user interest.Row, slot int32, view *schemas.Session) Prediction {
-	video := p.interest.Videos.Row(slot)
+func (w *workspace) predict(f *forecast, user, video interest.Row, view *schemas.Session) Prediction {
 	length := video.Latest
 	if view.Length.Known {
 		length = storedLength(view.Length.Value)
 	}
-	p.predictSmooth(f, user, video, p.formula.setting(length, interest.ContextSlot(view.Context)))
-	p.applyQoS(f, &view.QoS, f.smooth*cmp.Or(float64(length), p.regression.fit.MeanLength))
-	p.chargeWaiting(f, &view.QoS)
+	w.predictSmooth(f, user, video, w.levels(length, view.Context))
+	w.applyQoS(f, &view.QoS, f.smooth*cmp.Or(float64(length), w.regression.fit.MeanLength))
+	w.chargeWaiting(f, &view.QoS)
 	low, high := f.interval()
 	return Prediction{
 		Video: view.Video, Interest: f.interest,

@@ -89,28 +89,25 @@ func (p *Processor) rewriteShard(number int, archive processors.Archive, w *shar
 // rewritePooled makes each pooled value the only part of itself, so that no prediction changes.
 func (p *Processor) rewritePooled(w *shardWriter) error {
 	shards := len(w.waiting)
-	for _, table := range p.tables {
-		for slot := range int32(table.Len()) {
-			if table.Row(slot).Blank() {
-				continue
-			}
-			entry := schemas.Entry{Table: table.Name(), Key: table.Key(slot), Value: table.Row(slot).Append(nil)}
+	for _, table := range p.tables() {
+		for key, row := range table.All() {
+			entry := schemas.Entry{Table: table.Name(), Key: key, Value: row.Append(nil)}
 			if err := w.add(schemas.PartitionOf(entry.Key, shards), entry); err != nil {
 				return err
 			}
 		}
 	}
 	// Every shard has a regression entry, which names its model.
-	tally := p.regression.total()
+	tally := p.regression.Load().total()
 	for number := range shards {
-		value, err := tally.appendTo(nil, &p.regression.fit)
+		value, err := tally.appendTo(nil)
 		if err == nil {
-			err = w.add(number, schemas.Entry{Table: regressionTable, Key: string(p.config.Model), Value: value})
+			err = w.add(number, p.regressionEntry(value))
 		}
 		if err != nil {
 			return err
 		}
-		tally = newTally(len(p.formula.terms))
+		tally = newTally(p.formula)
 	}
 	return nil
 }

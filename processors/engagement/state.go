@@ -3,11 +3,11 @@ package engagement
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/engagement/repeats"
+	"github.com/crowdstream/crowdstream/processors/interest"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -32,15 +32,8 @@ func (p *Processor) load(number int, archive processors.Archive, owned bool) err
 	if err != nil {
 		return fmt.Errorf("reading shard %d: %w", number, err)
 	}
-	// One hold of the lock, so that no other shard learns from a model with a part missing.
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	p.shards[number].Store(nil)
-	p.regression.drop(number)
-	for _, table := range p.tables {
-		table.Drop(number)
-	}
-	if err := p.put(number, entries); err != nil {
+	if err := p.put(number, entries, newTally(p.formula), (*interest.Table).Load); err != nil {
 		return err
 	}
 	p.shards[number].Store(s)
@@ -68,7 +61,7 @@ func (p *Processor) read(archive processors.Archive, owned bool) (s *shard, shar
 
 func (p *Processor) readShared(archive processors.Archive) (entries []schemas.Entry, err error) {
 	names := []string{regressionTable}
-	for _, table := range p.tables {
+	for _, table := range p.tables() {
 		names = append(names, table.Name())
 	}
 	for _, name := range names {
@@ -93,48 +86,34 @@ func (p *Processor) Merge(number int, entries []schemas.Entry) error {
 			return fmt.Errorf("mirroring shard %d: %w", number, err)
 		}
 	}
-	for some := range slices.Chunk(entries, lockedViews) {
-		p.mu.Lock()
-		err := p.put(number, some)
-		p.mu.Unlock()
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return p.put(number, entries, nil, (*interest.Table).Put)
 }
 
-func (p *Processor) put(number int, entries []schemas.Entry) error {
+// put takes a shard's shared entries. The tally is what it has if they hold none; nil keeps its last.
+func (p *Processor) put(
+	number int, entries []schemas.Entry, tally *tally, putParts func(*interest.Table, int, []schemas.Entry) error,
+) error {
 	for _, entry := range entries {
 		if entry.Table == regressionTable {
-			if err := p.regression.put(number, entry.Value); err != nil {
+			tally = newTally(p.formula)
+			if err := tally.decode(entry.Value); err != nil {
 				return fmt.Errorf("shard %d: the regression is damaged: %w", number, err)
 			}
 		}
-		for _, table := range p.tables {
-			if table.Name() != entry.Table {
-				continue
-			}
-			if err := table.Put(number, entry.Key, entry.Value); err != nil {
-				return fmt.Errorf("shard %d: %w", number, err)
-			}
+	}
+	if tally != nil {
+		p.regression.publish(number, tally, 0)
+	}
+	for _, table := range p.tables() {
+		if err := putParts(table, number, entries); err != nil {
+			return fmt.Errorf("shard %d: %w", number, err)
 		}
 	}
 	return nil
 }
 
-// flush encodes what a step changed. It takes no lock, since only that step writes these parts.
-func (p *Processor) flush(number int, s *shard, out *processors.Effects) error {
-	value, err := p.regression.tallies[number].appendTo(out.Bytes, &p.regression.fits[number])
-	if err != nil {
-		return err
-	}
-	out.Shared = append(out.Shared, schemas.Entry{Table: regressionTable, Key: string(p.config.Model), Value: out.Keep(value)})
-	for _, table := range p.tables {
-		table.Flush(number, out)
-	}
-	s.users.flush(out)
-	return s.erasures.flush(out)
+func (p *Processor) regressionEntry(value []byte) schemas.Entry {
+	return schemas.Entry{Table: regressionTable, Key: string(p.config.Model), Value: value}
 }
 
 func (p *Processor) checkModel(table, key string) error {

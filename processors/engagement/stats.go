@@ -32,9 +32,10 @@ type CurvePoint struct {
 
 // Stats returns the live statistics.
 func (p *Processor) Stats() Stats {
-	p.mu.RLock()
-	total, videos := p.regression.total(), p.interest.Videos.Known()
-	p.mu.RUnlock()
+	total, videos := p.regression.Load().total(), 0
+	for range p.interest.Videos.All() {
+		videos++
+	}
 	stats := Stats{
 		Model: p.config.Model, Views: total.Views, Repeats: total.Repeats, Erased: total.erased, Videos: videos,
 		RMSE:         math.Sqrt(total.mean(sumSquaredError)),
@@ -77,11 +78,10 @@ type Coefficient struct {
 
 // Coefficients returns the fit in use.
 func (p *Processor) Coefficients() Coefficients {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	coefficients := Coefficients{Model: p.config.Model, Views: p.regression.total().Views}
+	total := p.regression.Load().total()
+	coefficients := Coefficients{Model: p.config.Model, Views: total.Views}
 	for i, term := range p.formula.terms {
-		coefficients.Terms = append(coefficients.Terms, Coefficient{term.name, p.regression.fit.Weights[i], i >= p.formula.featureCount})
+		coefficients.Terms = append(coefficients.Terms, Coefficient{term.name, total.fit.Weights[i], i >= p.formula.featureCount})
 	}
 	return coefficients
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -45,6 +46,8 @@ const (
 // tally is one shard's sums over its views, or the total of all shards'.
 type tally struct {
 	counts
+	// fit is the last that the shard made.
+	fit  fit
 	sums []float64
 	// erased counts the views that came to the shard after their user's erasure.
 	erased uint64
@@ -57,8 +60,14 @@ type counts struct {
 	Clock uint64
 }
 
-func newTally(terms int) tally {
-	return tally{sums: make([]float64, sumMoments+triangle(terms+1))}
+func newTally(formula *formula) *tally {
+	return &tally{fit: firstFit(formula), sums: make([]float64, sumMoments+triangle(len(formula.terms)+1))}
+}
+
+func (t *tally) clone() *tally {
+	clone := *t
+	clone.sums = slices.Clone(t.sums)
+	return &clone
 }
 
 func triangle(rows int) int { return rows * (rows + 1) / 2 }
@@ -161,9 +170,9 @@ func (t *tally) moment(i, j int) float64 { return t.sums[sumMoments+triangle(i+1
 func (t *tally) mean(sum int) float64 { return ratioOrZero(t.sums[sum], t.sums[sumViews]) }
 
 // appendTo encodes the counts, the fit, the sums and any erased views as little-endian uint64s and float64s.
-func (t *tally) appendTo(buf []byte, fit *fit) ([]byte, error) {
+func (t *tally) appendTo(buf []byte) ([]byte, error) {
 	var err error
-	for _, part := range []any{&t.counts, fit, t.sums} {
+	for _, part := range []any{&t.counts, &t.fit, t.sums} {
 		if buf, err = binary.Append(buf, binary.LittleEndian, part); err != nil {
 			break
 		}
@@ -174,7 +183,8 @@ func (t *tally) appendTo(buf []byte, fit *fit) ([]byte, error) {
 	return buf, err
 }
 
-func (t *tally) decode(data []byte, fit *fit) error {
+func (t *tally) decode(data []byte) error {
+	fit := &t.fit
 	switch want := binary.Size(&t.counts) + binary.Size(fit) + 8*len(t.sums); len(data) {
 	case want:
 		t.erased = 0

@@ -1,6 +1,7 @@
 package engagement
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sort"
@@ -21,41 +22,43 @@ func (p *Processor) Top(user, context string, n int) ([]Prediction, error) {
 		return nil, err
 	}
 	view := schemas.Session{Context: strings.TrimSpace(context)}
-	p.mu.RLock()
-	defer p.mu.RUnlock()
-	best := p.best(row, interest.ContextSlot(view.Context), n)
+	w := p.borrow()
+	defer p.giveBack(w)
+	best := w.best(p.interest.Videos, row, view.Context, n)
+	for _, video := range best {
+		w.want(video.id)
+	}
+	w.interest.Videos.Fetch()
 	predictions := make([]Prediction, len(best))
 	var f forecast
 	for i, video := range best {
-		view.Video = p.interest.Videos.Key(video.slot)
-		predictions[i] = p.predict(&f, row, video.slot, &view)
+		view.Video = video.id
+		predictions[i] = w.predict(&f, row, w.videos[i].Row, &view)
 	}
+	// Steps may have moved a video since it was ranked.
+	slices.SortStableFunc(predictions, func(a, b Prediction) int { return cmp.Compare(b.PredictedSmooth, a.PredictedSmooth) })
 	return predictions, nil
 }
 
 type ranked struct {
-	slot   int32
+	id     string
 	smooth float32
 }
 
-func (p *Processor) best(user interest.Row, contextSlot, n int) []ranked {
+func (w *workspace) best(videos *interest.Table, user interest.Row, context string, n int) []ranked {
 	var planes [interest.LengthBands]*plane
-	best, videos := make([]ranked, 0, n+1), p.interest.Videos
-	for slot := range int32(videos.Len()) {
-		video := videos.Row(slot)
-		if video.Blank() {
-			continue
-		}
+	best := make([]ranked, 0, n+1)
+	for id, video := range videos.All() {
 		band := interest.LengthBand(video.Latest)
 		if planes[band] == nil {
-			planes[band] = p.planeOf(user, p.formula.setting(video.Latest, contextSlot))
+			planes[band] = w.planeOf(user, w.levels(video.Latest, context))
 		}
 		smooth := planes[band].at(video, interest.Taste(user, video))
 		if len(best) == n && smooth <= best[n-1].smooth {
 			continue
 		}
 		place := sort.Search(len(best), func(i int) bool { return best[i].smooth < smooth })
-		best = slices.Insert(best, place, ranked{slot, smooth})
+		best = slices.Insert(best, place, ranked{id, smooth})
 		best = best[:min(len(best), n)]
 	}
 	return best
@@ -68,14 +71,15 @@ type plane struct {
 }
 
 // planeOf finds the slopes by moving each of a blank video's terms by one.
-func (p *Processor) planeOf(user interest.Row, setting interest.Setting) *plane {
-	estimate := p.interest.Estimate(user, p.interest.Videos.Row(interest.Absent), setting)
+func (w *workspace) planeOf(user interest.Row, levels *interest.Levels) *plane {
+	var estimate interest.Estimate
+	w.interest.Estimate(&estimate, user, interest.NewRow(len(user.Values)), levels)
 	estimate.NewVideo = 0
 	var features [maxTerms]float64
-	origin := p.unclippedSmooth(&estimate, &features)
+	origin := w.unclippedSmooth(&estimate, &features)
 	slope := func(term *float32) float32 {
 		*term = 1
-		moved := p.unclippedSmooth(&estimate, &features)
+		moved := w.unclippedSmooth(&estimate, &features)
 		*term = 0
 		return float32(moved - origin)
 	}

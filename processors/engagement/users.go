@@ -28,6 +28,8 @@ type users struct {
 	changes []int32
 	// hand is where the search for idle users goes on from.
 	hand int
+	// warmed is never read. See interest.Row.Warm.
+	warmed float32
 }
 
 type seat struct {
@@ -88,12 +90,13 @@ func (u *users) remove(slot int32) {
 }
 
 // warm marks users as active, and brings their rows into the cache.
-func (u *users) warm(slots []int32) (sum float32) {
+func (u *users) warm(slots []int32) {
+	var sum float32
 	for _, slot := range slots {
 		u.seats[slot].active = true
 		sum += u.rows.At(slot).Warm()
 	}
-	return sum
+	u.warmed = sum
 }
 
 // change notes that a user must be stored, or deleted if their row is blank by then.
@@ -104,7 +107,10 @@ func (u *users) change(slot int32) {
 }
 
 func (u *users) flush(out *processors.Effects) {
-	for _, slot := range u.changes {
+	for i, slot := range u.changes {
+		if i%lockedViews == 0 {
+			u.warm(u.changes[i:min(i+lockedViews, len(u.changes))])
+		}
 		u.seats[slot].changed = false
 		entry := schemas.Entry{Table: usersTable, Key: u.seats[slot].id}
 		if row := u.rows.At(slot); row.Blank() {

@@ -3,15 +3,8 @@
 //
 //	rating = level(setting) + b_user + b_video + p_user · q_video
 //
-// The caller extracts ratings from views, keeps the users' rows and does the locking.
+// The caller extracts ratings from views, and keeps the users' rows.
 package interest
-
-import (
-	"math"
-	"math/rand/v2"
-
-	"github.com/cespare/xxhash/v2"
-)
 
 // A row's values are one for each of these targets, and then its factors. The rating's is a bias.
 // The others are habits: how far the row's own mean lies above that of all views.
@@ -48,27 +41,55 @@ type Params struct {
 
 // Model is the part of E-I that all shards share.
 type Model struct {
-	Videos *Table
-	params Params
-	levels levels
-	// The rows below are scratch space for Learn.
-	forUser, forVideo Row
+	Videos, Levels *Table
+	params         Params
 }
 
 // New returns a model that has seen nothing.
 func New(params Params, shards int) *Model {
-	width := Targets + params.Rank
 	return &Model{
-		Videos: NewTable("videos", shards, width, params.Videos),
-		params: params, levels: newLevels(shards, params.First), forUser: NewRow(width), forVideo: NewRow(width),
+		Videos: NewTable("videos", shards, Targets+params.Rank, params.Videos),
+		Levels: NewTable("levels", shards, Targets, NewMemory(1, levelMemory)),
+		params: params,
 	}
 }
 
 // Width returns the number of values in a user's or a video's row.
-func (m *Model) Width() int { return Targets + m.params.Rank }
+func (m *Model) Width() int { return m.Videos.width }
 
-// Tables returns what must be stored and mirrored.
-func (m *Model) Tables() []*Table { return []*Table{m.Videos, m.levels.Table} }
+// Learner predicts and learns on drafts of a model's tables, for one goroutine.
+type Learner struct {
+	Videos   *Draft
+	params   Params
+	levels   *Draft
+	cells    map[cell]*Copy
+	settings map[uint32]*Levels
+	// forUser and forVideo are room for proposals.
+	forUser, forVideo []float32
+}
+
+// NewLearner returns a learner with empty drafts.
+func (m *Model) NewLearner() *Learner {
+	return &Learner{
+		Videos: m.Videos.NewDraft(), params: m.params,
+		levels: m.Levels.NewDraft(), cells: map[cell]*Copy{}, settings: map[uint32]*Levels{},
+		forUser: make([]float32, m.Width()), forVideo: make([]float32, m.Width()),
+	}
+}
+
+// Merge adds what was learned to the model, as a shard's.
+func (l *Learner) Merge(shard int) {
+	l.Videos.Merge(shard)
+	l.levels.Merge(shard)
+}
+
+// Reset empties the drafts.
+func (l *Learner) Reset() {
+	l.Videos.Reset()
+	l.levels.Reset()
+	clear(l.cells)
+	clear(l.settings)
+}
 
 // Estimate is a prediction, term by term.
 type Estimate struct {
@@ -87,11 +108,11 @@ func (e *Estimate) Rating() float32 {
 }
 
 // Estimate predicts a view. Either row may be blank.
-func (m *Model) Estimate(user, video Row, setting Setting) Estimate {
-	return Estimate{
-		Level: m.levels.expect(setting), User: Outcome(user.Values), Video: Outcome(video.Values),
-		Taste: Taste(user, video), Recent: user.Latest, NewUser: Novelty(user), NewVideo: Novelty(video),
-	}
+func (l *Learner) Estimate(e *Estimate, user, video Row, levels *Levels) {
+	l.expect(levels, &e.Level)
+	e.User, e.Video = Outcome(user.Values), Outcome(video.Values)
+	e.Taste, e.Recent = Taste(user, video), user.Latest
+	e.NewUser, e.NewVideo = Novelty(user), Novelty(video)
 }
 
 // Novelty is 1 for a row with no views, and a half for one with three.
@@ -110,74 +131,4 @@ func Taste(a, b Row) float32 {
 		even += factor * y[i]
 	}
 	return even + odd
-}
-
-// View is one user's meeting with one video.
-type View struct {
-	Shard   int
-	UserID  string
-	User    Row
-	Video   int32 // a slot in Model.Videos
-	Length  float32
-	Setting Setting
-}
-
-// Meet makes sure that a video is known, with its length, even if no view of it is learned.
-func (m *Model) Meet(view *View) {
-	if m.Videos.Row(view.Video).Blank() {
-		m.start(m.forVideo, m.params.Videos, ^xxhash.Sum64String(m.Videos.Key(view.Video)))
-		m.forVideo.Latest = view.Length
-		m.Videos.start(view.Shard, view.Video, m.forVideo)
-	}
-}
-
-// recentRate is the share of a user's recent surprise that comes from their last view.
-const recentRate = 0.3
-
-// Learn takes one step from a view's estimate towards its outcome. Noise is the usual error of a rating.
-func (m *Model) Learn(view *View, estimate *Estimate, outcome Outcome, noise float32) {
-	m.Meet(view)
-	user, video := view.User, m.Videos.Row(view.Video)
-	if user.Blank() {
-		m.start(user, m.params.Users, xxhash.Sum64String(view.UserID))
-	}
-	surprise, habits, mean := outcome[Rating]-estimate.Rating(), outcome, m.levels.mean()
-	habits.add(-1, &mean)
-	*(*Outcome)(m.forUser.Values), *(*Outcome)(m.forVideo.Values) = habits, habits
-	m.propose(m.forUser.Values, user, video, surprise, noise)
-	m.propose(m.forVideo.Values, video, user, surprise, noise)
-
-	user.blend(m.forUser.Values, user.Clock+1, m.params.Users)
-	user.Latest += recentRate * (surprise - user.Latest)
-	video.Latest = view.Length
-	m.Videos.Learn(view.Shard, view.Video, m.forVideo.Values)
-	m.levels.learn(view.Shard, view.Setting, outcome)
-}
-
-// propose writes a bias, and factors of own + gain · (surprise · other − regularisation · own).
-func (m *Model) propose(proposal []float32, own, other Row, surprise, noise float32) {
-	proposal[Rating] = (1-m.params.BiasRegularisation)*own.Values[Rating] + surprise
-	gain, regularisation := float32(1), m.params.Regularisation
-	if m.params.Gain != 0 {
-		gain = m.params.Gain * float32(math.Sqrt(math.Sqrt(float64(own.Weight)))) / noise
-		regularisation *= noise
-	}
-	// No step may correct more than half of the error, or large factors would feed each other.
-	gain = min(gain, own.Weight/(2*Taste(other, other)))
-	keep, pull := 1-gain*regularisation, gain*surprise
-	for i := Targets; i < len(proposal); i++ {
-		proposal[i] = keep*own.Values[i] + pull*other.Values[i]
-	}
-}
-
-// start draws a row's factors from a seed, so that every shard and every replay draws the same.
-func (m *Model) start(row Row, memory *Memory, seed uint64) {
-	row.Clear()
-	row.Weight = memory.Prior
-	var random rand.PCG
-	random.Seed(seed, seed)
-	for i := Targets; i < len(row.Values); i++ {
-		const unitVariance = 1.7320508 / (1 << 31)
-		row.Values[i] = m.params.Spread * unitVariance * float32(int32(random.Uint64()))
-	}
 }

@@ -10,26 +10,51 @@ import (
 	"github.com/crowdstream/crowdstream/processors"
 )
 
+func fetch(draft *Draft, key string) *Copy {
+	row := draft.Want(key)
+	draft.Fetch()
+	return row
+}
+
 // The naive twin keeps every proposal.
 func TestARowIsTheForgettingMeanOfItsProposalsOnAnyShards(t *testing.T) {
 	const shards, prior, views = 3, 4, 20
 	rapid.Check(t, func(t *rapid.T) {
 		table, mirror := NewTable("t", shards, 1, NewMemory(prior, views)), NewTable("t", shards, 1, NewMemory(prior, views))
 		proposals := rapid.SliceOfN(rapid.Float32Range(-1, 1), 1, 400).Draw(t, "proposals")
-		sum, weight := 0.0, prior*math.Exp(-float64(len(proposals))/views)
-		for i, proposal := range proposals {
-			table.Learn(rapid.IntRange(0, shards-1).Draw(t, "shard"), table.Slot("key"), []float32{proposal})
-			kept := math.Exp(-float64(len(proposals)-1-i) / views)
-			sum, weight = sum+kept*float64(proposal), weight+kept
+		sum, weight, merged := 0.0, prior*math.Exp(-float64(len(proposals))/views), 0
+		// Drafts overlap, and their proposals count in the order of merging.
+		var drafts [shards]*Draft
+		var learned [shards][]float32
+		merge := func(shard int) {
+			drafts[shard].Merge(shard)
+			drafts[shard].Reset()
+			for _, proposal := range learned[shard] {
+				merged++
+				kept := math.Exp(-float64(len(proposals)-merged) / views)
+				sum, weight = sum+kept*float64(proposal), weight+kept
+			}
+			learned[shard] = nil
 		}
-		for shard := range shards {
-			var effects processors.Effects
-			table.Flush(shard, &effects)
-			for _, entry := range effects.Shared {
-				require.NoError(t, mirror.Put(shard, entry.Key, entry.Value))
+		for shard := range drafts {
+			drafts[shard] = table.NewDraft()
+		}
+		for i, proposal := range proposals {
+			shard := rapid.IntRange(0, shards-1).Draw(t, "shard")
+			drafts[shard].Learn(fetch(drafts[shard], "key"), []float32{proposal})
+			learned[shard] = append(learned[shard], proposal)
+			// Drafts that start one row together would each bring its prior.
+			if i == 0 || rapid.Bool().Draw(t, "merge") {
+				merge(shard)
 			}
 		}
-		for _, row := range []Row{table.Row(0), mirror.Row(0)} {
+		for shard := range shards {
+			merge(shard)
+			var effects processors.Effects
+			table.Flush(shard, &effects)
+			require.NoError(t, mirror.Put(shard, effects.Shared))
+		}
+		for _, row := range []*Copy{fetch(table.NewDraft(), "key"), fetch(mirror.NewDraft(), "key")} {
 			require.InDelta(t, sum/weight, row.Values[0], 1e-5)
 			require.InEpsilon(t, weight, row.Weight, 1e-4)
 			require.EqualValues(t, len(proposals), row.Clock)
@@ -41,13 +66,15 @@ func TestSteadyMemoryIsPlainGradientDescent(t *testing.T) {
 	const views, regularisation, surprise = 50, 0.05, 2
 	steady := NewMemory(views, views)
 	model := New(Params{Rank: 5, Users: steady, Videos: steady, Spread: 0.3, Regularisation: regularisation, BiasRegularisation: regularisation}, 1)
-	view := View{UserID: "u", User: NewRow(model.Width()), Video: model.Videos.Slot("v")}
+	learner := model.NewLearner()
+	view := View{UserID: "u", User: NewRow(model.Width()), Video: fetch(learner.Videos, "v"), Levels: learner.Levels(Setting{})}
 	user, video := NewRow(model.Width()), NewRow(model.Width())
 	for step := range 3 {
 		user.Set(view.User)
-		video.Set(model.Videos.Row(view.Video))
-		estimate := model.Estimate(user, video, Setting{})
-		model.Learn(&view, &estimate, Outcome{Rating: estimate.Rating() + surprise}, 1)
+		video.Set(view.Video.Row)
+		var estimate Estimate
+		learner.Estimate(&estimate, user, video, view.Levels)
+		learner.Learn(&view, &estimate, Outcome{Rating: estimate.Rating() + surprise}, 1)
 		if step == 0 {
 			continue // The rows were blank.
 		}
@@ -55,7 +82,7 @@ func TestSteadyMemoryIsPlainGradientDescent(t *testing.T) {
 		for i := Targets; i < model.Width(); i++ {
 			p, q := user.Values[i], video.Values[i]
 			require.InDelta(t, p+(surprise*q-regularisation*p)/views, view.User.Values[i], 1e-4)
-			require.InDelta(t, q+(surprise*p-regularisation*q)/views, model.Videos.Row(view.Video).Values[i], 1e-4)
+			require.InDelta(t, q+(surprise*p-regularisation*q)/views, view.Video.Values[i], 1e-4)
 		}
 	}
 }

@@ -1,9 +1,8 @@
 package interest
 
 import (
-	"fmt"
 	"math"
-	"sync/atomic"
+	"strconv"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -43,99 +42,89 @@ func ContextSlot(context string) int {
 	return 1 + int(xxhash.Sum64String(context)%(contextSlots-1))
 }
 
-// levels are running means that add up to the expectation for a setting: one for all views, and
+// Levels are running means that add up to the expectation for a setting: one for all views, and
 // offsets for ever narrower kinds of view.
-type levels struct {
-	*Table
-	// first stands for the mean until there is one.
-	first Outcome
-	// cache holds one more than each level's slot. Queries fill it too.
-	cache []atomic.Int32
+type Levels struct {
+	count int
+	rows  [5]*Copy
+	// priors are how many views it takes for each to be half believed.
+	priors [5]float32
 }
 
-// level is a kind of view. Its cell is a context and a doubling of length, either of which may
-// be zero for any, or else a band of length.
-type level struct {
-	cell int32
-	// prior is how many views it takes to be half believed.
-	prior float32
-}
+// cell is a kind of view: a context and a doubling of length, either of which may be zero for
+// any, or else a band of length.
+type cell int32
 
 const (
 	contextCells = 1 + doublings
 	bandCells    = contextSlots * contextCells
 )
 
-func newLevels(shards int, first Outcome) levels {
-	return levels{NewTable("levels", shards, Targets, NewMemory(1, levelMemory)), first, make([]atomic.Int32, bandCells+LengthBands)}
+func (c cell) key() string {
+	if c >= bandCells {
+		return "band " + strconv.Itoa(int(c-bandCells))
+	}
+	return "context " + strconv.Itoa(int(c/contextCells)) + " doubling " + strconv.Itoa(int(c%contextCells))
 }
 
-// chain lists the levels of a setting from the broadest to the narrowest.
-func (s Setting) chain(room *[5]level) []level {
-	doubling, context := int32((s.Length+bandsPerDoubling-1)/bandsPerDoubling), int32(s.Context*contextCells)
-	room[0] = level{0, 0.1}
-	chain := room[:1]
+// Levels returns those of a setting, from the broadest to the narrowest.
+func (l *Learner) Levels(s Setting) *Levels {
+	both := uint32(s.Context*LengthBands + s.Length)
+	if levels := l.settings[both]; levels != nil {
+		return levels
+	}
+	levels := &Levels{}
+	add := func(kind cell, prior float32) {
+		row := l.cells[kind]
+		if row == nil {
+			row = l.levels.Want(kind.key())
+			l.cells[kind] = row
+		}
+		levels.rows[levels.count], levels.priors[levels.count] = row, prior
+		levels.count++
+	}
+	doubling, context := cell((s.Length+bandsPerDoubling-1)/bandsPerDoubling), cell(s.Context*contextCells)
+	add(0, 0.1)
 	if doubling != 0 {
-		chain = append(chain, level{doubling, 5})
+		add(doubling, 5)
 	}
 	if context != 0 {
-		chain = append(chain, level{context, 5})
+		add(context, 5)
 	}
 	if doubling != 0 && context != 0 {
-		chain = append(chain, level{context + doubling, 30})
+		add(context+doubling, 30)
 	}
 	if doubling != 0 {
-		chain = append(chain, level{int32(bandCells + s.Length), 200})
+		add(cell(bandCells+s.Length), 200)
 	}
-	return chain
+	l.levels.Fetch()
+	l.settings[both] = levels
+	return levels
 }
 
-func (l *levels) find(cell int32) int32 {
-	slot := l.cache[cell].Load() - 1
-	if slot == Absent {
-		slot = l.Find(levelKey(cell))
-		l.cache[cell].Store(slot + 1)
+// mean is that of all views.
+func (l *Learner) mean(levels *Levels) *Outcome {
+	if all := levels.rows[0]; !all.Blank() {
+		return (*Outcome)(all.Values)
 	}
-	return slot
+	return &l.params.First
 }
 
-func levelKey(cell int32) string {
-	if cell >= bandCells {
-		return fmt.Sprintf("band %d", cell-bandCells)
+func (l *Learner) expect(levels *Levels, expected *Outcome) {
+	*expected = *l.mean(levels)
+	for _, row := range levels.rows[1:levels.count] {
+		expected.add(1, (*Outcome)(row.Values))
 	}
-	return fmt.Sprintf("context %d doubling %d", cell/contextCells, cell%contextCells)
 }
 
-func (l *levels) mean() Outcome {
-	if row := l.Row(l.find(0)); !row.Blank() {
-		return Outcome(row.Values)
-	}
-	return l.first
-}
-
-func (l *levels) expect(s Setting) Outcome {
-	var room [5]level
-	expected := l.mean()
-	for _, level := range s.chain(&room)[1:] {
-		expected.add(1, (*Outcome)(l.Row(l.find(level.cell)).Values))
-	}
-	return expected
-}
-
-// learn gives each level what the broader ones leave unexplained. Were they all to chase one
+// learnLevels gives each level what the broader ones leave unexplained. Were they all to chase one
 // residual, their corrections would add up and overshoot.
-func (l *levels) learn(shard int, s Setting, outcome Outcome) {
-	var room [5]level
-	for _, level := range s.chain(&room) {
-		slot := l.find(level.cell)
-		if slot == Absent {
-			slot = l.Slot(levelKey(level.cell))
-		}
-		row := l.Row(slot)
+func (l *Learner) learnLevels(levels *Levels, outcome Outcome) {
+	for i, row := range levels.rows[:levels.count] {
 		if row.Blank() {
-			l.start(shard, slot, Row{&Head{Weight: level.prior}, nil})
+			row.start(levels.priors[i])
 		}
-		l.Learn(shard, slot, outcome[:])
+		l.levels.Learn(row, outcome[:])
 		outcome.add(-1, (*Outcome)(row.Values))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"unsafe"
 )
 
 // Head is the part of a row that is not averaged.
@@ -50,15 +51,38 @@ func (r Row) Set(from Row) {
 
 // Warm reads both ends of the row, to bring it into the cache. Go has no prefetch, but the misses
 // of a tight loop overlap. The result only keeps the compiler from dropping the reads.
-func (r Row) Warm() float32 { return r.Weight + r.Values[0] + r.Values[len(r.Values)-1] }
+func (r Row) Warm() float32 { return r.Weight + r.Values[len(r.Values)-1] }
 
-// blend adds a proposal of weight 1, made at the given clock.
-func (r Row) blend(proposal []float32, clock uint64, memory *Memory) {
-	r.Weight = r.Weight*memory.kept(clock-r.Clock) + 1
-	r.Clock = clock
-	share, values := 1/r.Weight, r.Values[:len(proposal)]
-	for i, proposed := range proposal {
-		values[i] += share * (proposed - values[i])
+// blend adds the next view's proposal, with a weight of 1.
+func (r Row) blend(proposal []float32, memory *Memory) {
+	r.Weight = r.Weight*memory.kept(1) + 1
+	r.Clock++
+	r.moveTowards(proposal, 1/r.Weight)
+}
+
+// absorb pools another row into this one. The one with the earlier clock has been forgotten in part.
+func (r Row) absorb(other Row, memory *Memory) {
+	if other.Blank() {
+		return
+	}
+	if r.Blank() || other.Clock > r.Clock {
+		*r.Head = Head{other.Clock, r.Weight * memory.kept(other.Clock-r.Clock), other.Latest}
+	}
+	weight := other.Weight * memory.kept(r.Clock-other.Clock)
+	r.Weight += weight
+	r.moveTowards(other.Values, weight/r.Weight)
+}
+
+func (r Row) moveTowards(target []float32, share float32) {
+	values := r.Values[:len(target)]
+	for ; len(values) >= 4 && len(target) >= 4; values, target = values[4:], target[4:] {
+		values[0] += share * (target[0] - values[0])
+		values[1] += share * (target[1] - values[1])
+		values[2] += share * (target[2] - values[2])
+		values[3] += share * (target[3] - values[3])
+	}
+	for i, value := range target {
+		values[i] += share * (value - values[i])
 	}
 }
 
@@ -70,8 +94,9 @@ func (r Row) Append(buf []byte) []byte {
 	binary.LittleEndian.PutUint64(data, r.Clock)
 	binary.LittleEndian.PutUint32(data[8:], math.Float32bits(r.Weight))
 	binary.LittleEndian.PutUint32(data[12:], math.Float32bits(r.Latest))
+	data = data[headBytes:]
 	for i, value := range r.Values {
-		binary.LittleEndian.PutUint32(data[headBytes+4*i:], math.Float32bits(value))
+		binary.LittleEndian.PutUint32(data[4*i:4*i+4], math.Float32bits(value))
 	}
 	return buf
 }
@@ -99,30 +124,28 @@ func (r Row) Decode(data []byte) error {
 // collector need not look into.
 type Rows struct {
 	Width int
-	pages []page
+	pages [][]float32
 	count int32
 }
 
 const pageRows = 128
 
-type page struct {
-	heads  *[pageRows]Head
-	values []float32
-}
+// stride is the floats that a row takes. It is even, which keeps each head's clock aligned.
+func (r *Rows) stride() int { return (headBytes/4 + r.Width + 1) &^ 1 }
 
 // Len returns the number of rows.
 func (r *Rows) Len() int { return int(r.count) }
 
-// At returns a row.
+// At returns a row. Its head lies just before its values, so that the two are one cache miss.
 func (r *Rows) At(i int32) Row {
-	page, place := &r.pages[uint32(i)/pageRows], int(uint32(i)%pageRows)
-	return Row{&page.heads[place], page.values[place*r.Width:][:r.Width]}
+	floats := r.pages[uint32(i)/pageRows][int(uint32(i)%pageRows)*r.stride():]
+	return Row{(*Head)(unsafe.Pointer(&floats[0])), floats[headBytes/4:][:r.Width]}
 }
 
 // Add appends a blank row and returns its index.
 func (r *Rows) Add() int32 {
 	if r.count%pageRows == 0 {
-		r.pages = append(r.pages, page{new([pageRows]Head), make([]float32, pageRows*r.Width)})
+		r.pages = append(r.pages, make([]float32, pageRows*r.stride()))
 	}
 	r.count++
 	return r.count - 1

@@ -2,7 +2,11 @@ package interest
 
 import (
 	"fmt"
+	"iter"
 	"strings"
+	"sync"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/schemas"
@@ -17,37 +21,54 @@ import (
 //
 // The clock ticks with the row's views on any shard, so forgetting ignores a shard's pace.
 //
-// The caller locks the table, except that Flush needs only to be its shard's one caller.
+// Predicting and learning use a Draft, so a table is locked only to copy rows, a stripe at a
+// time. Calls for one shard must not overlap.
 type Table struct {
-	name   string
-	memory *Memory
-	slots  map[string]int32
-	keys   []string
-	pooled Rows
-	shards []tableShard
-	// partOf[slot·shards + shard] is one more than the index of that part, or zero.
-	partOf []int32
-	blank  Row
+	name    string
+	width   int
+	memory  *Memory
+	stripes [stripeCount]stripe
+	unsaved []unsaved
 }
 
-type tableShard struct {
-	parts   Rows
-	changed []bool
-	changes []change
-	// keys is the table's as of the last change, so that Flush need not read the table.
-	keys []string
+const stripeCount, warmRows = 16, 64
+
+func stripeOf(key string) int { return int(xxhash.Sum64String(key) % stripeCount) }
+
+// stripe holds the rows whose keys hash alike.
+type stripe struct {
+	mu            sync.RWMutex
+	slots         map[string]int32
+	keys          []string
+	pooled, parts Rows
+	// places[slot·shards + shard] says where that part is.
+	places []place
 }
 
-type change struct{ slot, part int32 }
+type place struct {
+	// index is one more than the part's, or zero if there is none.
+	index int32
+	// listedIn is the last round of its shard in which the part changed.
+	listedIn uint32
+}
 
-// Absent is the slot of a key that a table does not hold. Its row is blank.
-const Absent = -1
+// unsaved lists the parts that a shard has changed in this round, which ends with a flush.
+type unsaved struct {
+	round uint32
+	keys  []string
+	parts []Row
+	// warmed is never read. See Row.Warm.
+	warmed float32
+}
 
 // NewTable returns an empty table that is stored under the given name.
 func NewTable(name string, shards, width int, memory *Memory) *Table {
-	t := &Table{name: name, memory: memory, slots: map[string]int32{}, pooled: Rows{Width: width}, blank: NewRow(width)}
-	for range shards {
-		t.shards = append(t.shards, tableShard{parts: Rows{Width: width}})
+	t := &Table{name: name, width: width, memory: memory, unsaved: make([]unsaved, shards)}
+	for i := range t.stripes {
+		t.stripes[i] = stripe{slots: map[string]int32{}, pooled: Rows{Width: width}, parts: Rows{Width: width}}
+	}
+	for shard := range t.unsaved {
+		t.unsaved[shard].round = 1
 	}
 	return t
 }
@@ -55,152 +76,121 @@ func NewTable(name string, shards, width int, memory *Memory) *Table {
 // Name returns the name under which the table is stored.
 func (t *Table) Name() string { return t.name }
 
-// Len returns the number of slots.
-func (t *Table) Len() int { return len(t.keys) }
-
-// Known returns the number of rows that are not blank.
-func (t *Table) Known() (known int) {
-	for slot := range t.pooled.count {
-		if !t.pooled.At(slot).Blank() {
-			known++
+// All yields each row that is not blank, while its stripe is locked. The row must not be kept,
+// nor the table used meanwhile.
+func (t *Table) All() iter.Seq2[string, Row] {
+	return func(yield func(string, Row) bool) {
+		for i := range t.stripes {
+			s := &t.stripes[i]
+			s.mu.RLock() // with defer, the caller's loop would not be inlined
+			for slot, key := range s.keys {
+				if row := s.pooled.At(int32(slot)); !row.Blank() && !yield(key, row) {
+					s.mu.RUnlock()
+					return
+				}
+			}
+			s.mu.RUnlock()
 		}
 	}
-	return known
 }
 
-// Key returns the key of a slot.
-func (t *Table) Key(slot int32) string { return t.keys[slot] }
-
-// Find returns a key's slot, or Absent.
-func (t *Table) Find(key string) int32 {
-	if slot, found := t.slots[key]; found {
-		return slot
-	}
-	return Absent
-}
-
-// Slot returns a key's slot, adding a blank row if need be. A slot never changes.
-func (t *Table) Slot(key string) int32 {
-	slot := t.Find(key)
-	if slot == Absent {
-		key, slot = strings.Clone(key), t.pooled.Add()
-		t.slots[key], t.keys = slot, append(t.keys, key)
-		t.partOf = append(t.partOf, make([]int32, len(t.shards))...)
+// slot adds a blank row for a new key. A slot never changes.
+func (t *Table) slot(s *stripe, key string) int32 {
+	slot, found := s.slots[key]
+	if !found {
+		key, slot = strings.Clone(key), s.pooled.Add()
+		s.slots[key] = slot
+		s.keys = append(s.keys, key)
+		s.places = append(s.places, make([]place, len(t.unsaved))...)
 	}
 	return slot
 }
 
-// Row returns the pooled row, to be read only.
-func (t *Table) Row(slot int32) Row {
-	if slot == Absent {
-		return t.blank
-	}
-	return t.pooled.At(slot)
+// placesOf returns the place of each shard's part of a row.
+func (t *Table) placesOf(s *stripe, slot int32) []place {
+	return s.places[int(slot)*len(t.unsaved):][:len(t.unsaved)]
 }
 
-// Warm is Row.Warm for all that Learn will touch in each of the slots.
-func (t *Table) Warm(shard int, slots []int32) (sum float32) {
-	for _, slot := range slots {
-		sum += t.pooled.At(slot).Warm() + float32(t.partOf[int(slot)*len(t.shards)+shard])
+// part returns the part at a place, and adds a blank one if need be.
+func (s *stripe) part(at *place) Row {
+	if at.index == 0 {
+		at.index = s.parts.Add() + 1
 	}
-	for _, slot := range slots {
-		if index := t.partOf[int(slot)*len(t.shards)+shard]; index != 0 {
-			sum += t.shards[shard].parts.At(index - 1).Warm()
+	return s.parts.At(at.index - 1)
+}
+
+// Flush adds the parts that a shard changed to the shared entries. It takes no lock, since no
+// other shard writes them.
+func (t *Table) Flush(shard int, out *processors.Effects) {
+	changed := &t.unsaved[shard]
+	for i, part := range changed.parts {
+		if i%warmRows == 0 {
+			for _, part := range changed.parts[i:min(i+warmRows, len(changed.parts))] {
+				changed.warmed += part.Warm()
+			}
+		}
+		value := out.Keep(part.Append(out.Bytes))
+		out.Shared = append(out.Shared, schemas.Entry{Table: t.name, Key: changed.keys[i], Value: value})
+	}
+	changed.endRound()
+}
+
+func (u *unsaved) endRound() {
+	*u = unsaved{round: max(u.round+1, 1), keys: u.keys[:0], parts: u.parts[:0]}
+}
+
+// Put replaces a shard's parts with those of the entries that belong to this table.
+func (t *Table) Put(shard int, entries []schemas.Entry) error { return t.put(shard, entries, false) }
+
+// Load is Put, and forgets the shard's other parts. No row is ever seen between the two.
+func (t *Table) Load(shard int, entries []schemas.Entry) error {
+	t.unsaved[shard].endRound()
+	return t.put(shard, entries, true)
+}
+
+func (t *Table) put(shard int, entries []schemas.Entry, whole bool) error {
+	var striped [stripeCount][]*schemas.Entry
+	for i := range entries {
+		if entry := &entries[i]; entry.Table == t.name {
+			some := &striped[stripeOf(entry.Key)]
+			*some = append(*some, entry)
 		}
 	}
-	return sum
-}
-
-// Learn adds one view's proposal for a row's values.
-func (t *Table) Learn(shard int, slot int32, proposal []float32) {
-	row, part := t.pooled.At(slot), t.change(shard, slot)
-	if row.Blank() {
-		row.Weight, part.Weight = t.memory.Prior, t.memory.Prior
-	}
-	clock := row.Clock + 1
-	row.blend(proposal, clock, t.memory)
-	part.blend(proposal, clock, t.memory)
-	part.Latest = row.Latest
-}
-
-// start gives a blank row its first values.
-func (t *Table) start(shard int, slot int32, first Row) {
-	t.pooled.At(slot).Set(first)
-	t.change(shard, slot).Set(first)
-}
-
-// change returns a shard's part of a row, and notes that it must be stored.
-func (t *Table) change(shard int, slot int32) Row {
-	own, part := &t.shards[shard], t.part(shard, slot)
-	if !own.changed[part] {
-		own.changed[part] = true
-		own.changes, own.keys = append(own.changes, change{slot, part}), t.keys
-	}
-	return own.parts.At(part)
-}
-
-func (t *Table) part(shard int, slot int32) int32 {
-	index := &t.partOf[int(slot)*len(t.shards)+shard]
-	if *index == 0 {
-		own := &t.shards[shard]
-		*index, own.changed = own.parts.Add()+1, append(own.changed, false)
-	}
-	return *index - 1
-}
-
-// Flush adds the parts that a shard changed to the shared entries.
-func (t *Table) Flush(shard int, out *processors.Effects) {
-	own := &t.shards[shard]
-	for _, change := range own.changes {
-		own.changed[change.part] = false
-		value := out.Keep(own.parts.At(change.part).Append(out.Bytes))
-		out.Shared = append(out.Shared, schemas.Entry{Table: t.name, Key: own.keys[change.slot], Value: value})
-	}
-	own.changes = own.changes[:0]
-}
-
-// Put replaces a shard's part of a row with a stored one.
-func (t *Table) Put(shard int, key string, value []byte) error {
-	slot := t.Slot(key)
-	part := t.part(shard, slot)
-	err := t.shards[shard].parts.At(part).Decode(value)
-	t.pool(slot)
-	if err != nil {
-		return fmt.Errorf("entry %q of table %s is damaged: %w", key, t.name, err)
+	for i, some := range striped {
+		if err := t.putStripe(&t.stripes[i], shard, some, whole); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// Drop forgets all of a shard's parts.
-func (t *Table) Drop(shard int) {
-	t.shards[shard] = tableShard{parts: Rows{Width: t.pooled.Width}}
-	for slot := range t.keys {
-		if index := &t.partOf[slot*len(t.shards)+shard]; *index != 0 {
-			*index = 0
-			t.pool(int32(slot))
+func (t *Table) putStripe(s *stripe, shard int, entries []*schemas.Entry, whole bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for slot := int32(0); whole && int(slot) < len(s.keys); slot++ {
+		if at := &t.placesOf(s, slot)[shard]; at.index != 0 {
+			s.part(at).Clear()
+			t.pool(s, slot)
 		}
 	}
+	for _, entry := range entries {
+		slot := t.slot(s, entry.Key)
+		err := s.part(&t.placesOf(s, slot)[shard]).Decode(entry.Value)
+		t.pool(s, slot)
+		if err != nil {
+			return fmt.Errorf("entry %q of table %s is damaged: %w", entry.Key, t.name, err)
+		}
+	}
+	return nil
 }
 
 // pool recomputes a row from its parts.
-func (t *Table) pool(slot int32) {
-	row, indexes := t.pooled.At(slot), t.partOf[int(slot)*len(t.shards):][:len(t.shards)]
+func (t *Table) pool(s *stripe, slot int32) {
+	row := s.pooled.At(slot)
 	row.Clear()
-	for shard, index := range indexes {
-		if index == 0 {
-			continue
-		}
-		part := t.shards[shard].parts.At(index - 1)
-		if part.Blank() {
-			continue
-		}
-		if row.Blank() || part.Clock > row.Clock {
-			*row.Head = Head{part.Clock, row.Weight * t.memory.kept(part.Clock-row.Clock), part.Latest}
-		}
-		weight := part.Weight * t.memory.kept(row.Clock-part.Clock)
-		row.Weight += weight
-		for i, value := range part.Values {
-			row.Values[i] += weight / row.Weight * (value - row.Values[i])
+	for _, at := range t.placesOf(s, slot) {
+		if at.index != 0 {
+			row.absorb(s.part(&at), t.memory)
 		}
 	}
 }

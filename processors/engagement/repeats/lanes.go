@@ -41,11 +41,9 @@ func (m *Memory) planSpills(coming int) (spills []spill) {
 		if (m.journal.count+uint64(coming)+phase)/m.window == (lane.spilledAt+phase)/m.window {
 			continue
 		}
-		// Lanes are of one size, so with one ratio they would all merge their largest runs at once.
-		ratio := 1.5 + float64(number)/laneCount
 		depth, size := len(lane.runs), lane.recent.size+coming/laneCount
 		for above := depth - 1; above >= 0; above-- {
-			if float64(lane.runs[above].size) <= ratio*float64(size) {
+			if float64(lane.runs[above].size) <= m.ratio(&lane.runs[above])*float64(size) {
 				depth = above
 			}
 			size += lane.runs[above].size
@@ -53,6 +51,16 @@ func (m *Memory) planSpills(coming int) (spills []spill) {
 		spills = append(spills, spill{lane: number, depth: depth, keys: bucketKeys(lane.runs[depth:])})
 	}
 	return spills
+}
+
+// ratio returns how many times the later views a run must hold to stay unmerged.
+func (m *Memory) ratio(r *run) float64 {
+	// Lanes are of one size, so with one ratio they would all merge their largest runs at once.
+	ratio := 0.5 + 0.5*float64(r.lane)/laneCount
+	if r.size > m.filtered {
+		return 4 * ratio // each such run costs every view a read
+	}
+	return ratio
 }
 
 func (m *Memory) spill(s *spill, out *processors.Effects) {

@@ -96,7 +96,7 @@ func TestRepeatsKeepLittleInMemoryAndEachViewOnceInTheArchive(t *testing.T) {
 	resident, spilled, journalled := 0, 0, 0
 	for _, lane := range r.lanes {
 		resident += lane.recent.size
-		require.Less(t, len(lane.runs), 12)
+		require.Less(t, len(lane.runs), 16)
 	}
 	require.NoError(t, processors.ScanAll(archive, bucketsTable, func(_ string, list []byte) error {
 		spilled += len(list) / seenViewBytes
