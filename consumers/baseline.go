@@ -49,7 +49,7 @@ func (l stampLimit) apply(stamp *schemas.Stamp) {
 // Begin sets the deployment's baseline, unless it has one. Run does so too, but events that are
 // sent after Begin are sure to outrank all that the topics held before.
 func (in *Instance) Begin(ctx context.Context) error {
-	_, err := in.config.erasures.open(ctx, in.client, in.config.Name)
+	_, err := in.config.inherit(ctx, in.client)
 	return err
 }
 

@@ -8,9 +8,11 @@ package consumers
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/crowdstream/crowdstream/consumers/kafka"
 	"github.com/crowdstream/crowdstream/schemas"
+	"github.com/crowdstream/crowdstream/state"
 )
 
 // DefaultShards is the number of shards of a new deployment.
@@ -42,7 +44,7 @@ func forwardsOf(input schemas.Topic) schemas.Topic { return input + "-forwards" 
 func markersOf(input schemas.Topic) schemas.Topic { return input + "-markers" }
 
 // erasuresTopic holds what must outlast the state: erasures, the baseline, and what a reset
-// hands on. It has one partition, and is compacted.
+// or a reshard hands on. It has one partition, and is compacted.
 const erasuresTopic schemas.Topic = "erasures"
 
 // Find returns the named deployment as it exists in Kafka, or kafka.ErrNoTopic.
@@ -53,6 +55,21 @@ func Find(ctx context.Context, log Log, name string) (Deployment, error) {
 
 // currentResultTopics hold a result for each key, until a tombstone ends it.
 var currentResultTopics = []schemas.Topic{schemas.TopicTaskResults, schemas.TopicWorkerResults}
+
+// reads reports whether an input is the shard's own: partition p is that of shard p mod shards.
+func (d Deployment) reads(shard int, input state.Input) bool {
+	return int(input.Partition)%d.Shards == shard
+}
+
+// ownPositions returns a copy without those that a replay has borrowed.
+func (d Deployment) ownPositions(shard int, positions []state.Position) []state.Position {
+	return slices.DeleteFunc(slices.Clone(positions), func(position state.Position) bool { return !d.reads(shard, position.Input) })
+}
+
+// keysOf returns the pattern of a shard's keys in Redis.
+func (d Deployment) keysOf(input schemas.Topic, shard int) string {
+	return fmt.Sprintf("{%s:%s:%d}:*", d.Name, input, shard)
+}
 
 func (d Deployment) transactionalID(input schemas.Topic, shard int) string {
 	return fmt.Sprintf("%s.%d", input.In(d.Name), shard)

@@ -90,7 +90,8 @@ func (l *erasureLog) catchUp(ctx context.Context, log Log, deployment string) er
 func (l *erasureLog) add(record kafka.Record) {
 	var e erasure
 	switch key := string(record.Key); {
-	case key == resetKey:
+	case key == bequestKey:
+		l.inherited.bequest = bequest{}
 		_ = json.Unmarshal(record.Value, &l.inherited.bequest)
 	case strings.HasPrefix(key, baselinePrefix):
 		first := &baseline{micros: record.Millis * 1000}

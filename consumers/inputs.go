@@ -34,6 +34,15 @@ func (o *owner) checkInputs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if o.target != nil && len(o.borrowed) > 0 {
+		input, err := o.log.Describe(ctx, o.pipeline.input.In(o.config.Name))
+		if err != nil {
+			return err
+		}
+		for _, borrowed := range o.borrowed {
+			positions = append(positions, state.Position{Input: borrowed, TopicID: input.ID})
+		}
+	}
 	current := state.Checkpoint{Positions: positions}
 	for _, stored := range o.checkpoint.Positions {
 		if now := current.Position(stored.Input); now != nil && now.TopicID == stored.TopicID {
@@ -79,6 +88,7 @@ func (o *owner) resume(ctx context.Context, position *state.Position) error {
 
 // watchInputs notices added partitions and recreated topics.
 func (o *owner) watchInputs(ctx context.Context, known []state.Position) error {
+	known = o.config.ownPositions(o.number, known)
 	for kafka.Sleep(ctx, checkInterval) {
 		current, err := o.config.listInputs(ctx, o.log, o.pipeline.input, o.number)
 		if err != nil {

@@ -2,6 +2,7 @@ package consumers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -32,6 +33,8 @@ type Config struct {
 	Committed func(pipeline schemas.Topic, took time.Duration)
 
 	erasures *erasureLog
+	// resharding is set for the owners that a reshard itself starts.
+	resharding bool
 }
 
 // Instance owns the shards that the consumer group gives it, and mirrors the others.
@@ -58,9 +61,7 @@ func NewInstance(config Config, client *kafka.Client, store state.Store, pipelin
 		ID: config.Name, Topics: topics, SessionTimeout: config.SessionTimeout,
 	})}
 	for _, pipeline := range pipelines {
-		for number := range config.Shards {
-			instance.shards = append(instance.shards, newShard(&instance.config, pipeline, number, client, store))
-		}
+		instance.shards = append(instance.shards, newShards(&instance.config, pipeline, client, store)...)
 	}
 	return instance
 }
@@ -80,10 +81,16 @@ func (in *Instance) Run(ctx context.Context) error {
 }
 
 func (in *Instance) runShards(ctx context.Context) error {
-	// No shard may step before the processors hold every other shard's part.
+	// No shard may step before the processors hold every other shard's part. One of an earlier
+	// format is loaded later, once its owner has migrated it.
 	var loading errgroup.Group
 	for _, s := range in.shards {
-		loading.Go(func() error { return s.follow(ctx) })
+		loading.Go(func() error {
+			if err := s.follow(ctx); !errors.Is(err, errMigrating) {
+				return err
+			}
+			return nil
+		})
 	}
 	if err := loading.Wait(); err != nil && ctx.Err() == nil {
 		return err

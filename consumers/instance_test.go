@@ -154,7 +154,7 @@ func TestAnotherNumberOfShardsIsRefused(t *testing.T) {
 		t.Errorf("with no number given, got %d shards and %v", d.Shards, err)
 	}
 	_, err := Deployment{Name: h.ledger.Name, Shards: 3}.Prepare(t.Context(), h.client, nil)
-	if err == nil || !strings.Contains(err.Error(), "created with 2 shards") {
+	if err == nil || !strings.Contains(err.Error(), "has 2 shards") {
 		t.Errorf("got %v", err)
 	}
 }

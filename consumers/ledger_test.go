@@ -34,8 +34,8 @@ func (l *ledger) next() kafka.Record {
 		return kafka.Record{Value: []byte([]string{`not JSON`, `{"task":"` + task + `","worker":"w","label":"bad"}`}[kind])}
 	case 2:
 		value = `{"kind":"ban","worker":"w"}`
-		for shard := range l.Shards {
-			l.counts[bansOf(shard, l.Shards)]++
+		for _, task := range banTasks {
+			l.counts[task]++
 		}
 	case 3:
 		value = `{"kind":"retract","worker":"w","task":"` + task + `"}`

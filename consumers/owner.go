@@ -20,12 +20,16 @@ type owner struct {
 	*shard
 	token     string
 	publisher kafka.Publisher
+	// tables is what the archive reads for as long as it has met no other claim.
+	tables *claimed
 	// checkpoint is the last one committed.
 	checkpoint state.Checkpoint
 	// parent is the Writer of the commit that the next one follows in Kafka.
 	parent string
 	// positions are the checkpoint's, with any inputs found since.
 	positions []state.Position
+	// borrowed are other shards' inputs, which a replay reads up to the last reshard.
+	borrowed []state.Input
 	// target is the marker that a replay must reach, or nil.
 	target     *state.Checkpoint
 	published  atomic.Uint64
@@ -69,7 +73,10 @@ func (o *owner) commit(ctx context.Context, runs []run) (*outbox, error) {
 		o.inMemory = idOf(&o.checkpoint)
 		return nil, nil
 	}
-	next.Recovering = next.Recovering && !caughtUp
+	if caughtUp {
+		next.Recovering = false
+		o.returnInputs(&next)
+	}
 	out := &outbox{marker: o.markerFor(&next), batches: batch.outputs.take()}
 	if batch.stored, err = out.appendTo(batch.stored[:0]); err != nil {
 		return nil, err
@@ -103,6 +110,10 @@ func (o *owner) nextCheckpoint(runs []run) state.Checkpoint {
 }
 
 func (o *owner) store(ctx context.Context, commit *state.Commit) error {
+	// A failover can undo a later claim, and what was read under that must not be built on.
+	if o.archive.under.Load() != o.tables {
+		return state.ErrFenced
+	}
 	commit.Owner, commit.Previous = o.token, o.checkpoint.Number
 	if err := o.state.Commit(ctx, commit); err != nil {
 		return err

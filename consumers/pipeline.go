@@ -12,9 +12,9 @@ import (
 type Pipeline struct {
 	input schemas.Topic
 	model
-	// keeper and migrator are the model again, or nil if it is no such thing.
+	// keeper and rewriter are the model again, or nil if it is no such thing.
 	keeper   processors.Keeper
-	migrator processors.Migrator
+	rewriter processors.Rewriter
 	spares   *spares
 	turns    turns
 }
@@ -50,8 +50,8 @@ func NewPipeline[E any, P schemas.Event[E]](input schemas.Topic, processor proce
 	// One turn more than there are cores keeps them busy while a shard waits for Kafka or Redis.
 	turns := make(turns, runtime.GOMAXPROCS(0)+1)
 	keeper, _ := processor.(processors.Keeper)
-	migrator, _ := processor.(processors.Migrator)
-	return Pipeline{input: input, model: processor, keeper: keeper, migrator: migrator, spares: spares, turns: turns}
+	rewriter, _ := processor.(processors.Rewriter)
+	return Pipeline{input: input, model: processor, keeper: keeper, rewriter: rewriter, spares: spares, turns: turns}
 }
 
 type typedEvents[E any, P schemas.Event[E]] struct {

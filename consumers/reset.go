@@ -29,11 +29,7 @@ func (d Deployment) Reset(ctx context.Context, client *kafka.Client, store state
 	if err := d.checkReset(ctx, client, settings, doomed); err != nil {
 		return err
 	}
-	err := client.DeleteGroup(ctx, d.Name)
-	if errors.Is(err, kafka.ErrGroupInUse) {
-		return fmt.Errorf("an instance of %q is running, or stopped within its session timeout: stop them all first", d.Name)
-	}
-	if err != nil {
+	if err := d.requireStopped(ctx, client); err != nil {
 		return err
 	}
 	existing, err := Find(ctx, client, d.Name)
@@ -57,7 +53,16 @@ func (d Deployment) Reset(ctx context.Context, client *kafka.Client, store state
 	if d, err = d.Prepare(ctx, client, settings); err != nil {
 		return err
 	}
-	return d.markAll(ctx, client, state.Checkpoint{Number: left.Version})
+	return d.markAll(ctx, client, func(schemas.Topic, int) state.Checkpoint { return state.Checkpoint{Number: left.Version} })
+}
+
+// requireStopped deletes the consumer group, which Kafka allows only if it is empty.
+func (d Deployment) requireStopped(ctx context.Context, client *kafka.Client) error {
+	err := client.DeleteGroup(ctx, d.Name)
+	if errors.Is(err, kafka.ErrGroupInUse) {
+		return fmt.Errorf("an instance of %q is running, or stopped within its session timeout: stop them all first", d.Name)
+	}
+	return err
 }
 
 // requireRemains tells a mistyped name from a deployment whose Kafka was lost or whose reset was cut short.
@@ -80,18 +85,17 @@ func (d Deployment) bequeath(ctx context.Context, client *kafka.Client, settings
 	if err := client.Ensure(ctx, missing...); err != nil {
 		return left, err
 	}
-	var erasures erasureLog
-	if err := erasures.catchUp(ctx, client, d.Name); err != nil {
+	if left, err = d.readBequest(ctx, client); err != nil {
 		return left, err
 	}
-	left = erasures.inheritance().bequest
+	left.Resharding, left.Cut = nil, nil
 	left.ResultShards = cmp.Or(left.ResultShards, d.Shards)
 	highest, err := d.fence(ctx, client, left.ResultShards, kept)
 	if err != nil {
 		return left, err
 	}
 	left.Version = max(left.Version, highest)
-	return left, writeLasting(ctx, client, d.Name, resetKey, left)
+	return left, writeLasting(ctx, client, d.Name, bequestKey, left)
 }
 
 // fence stops every shard's producer, and returns the highest version that any published. If
@@ -124,7 +128,7 @@ func (d Deployment) fence(ctx context.Context, client *kafka.Client, resultShard
 	return highest, nil
 }
 
-func (d Deployment) markAll(ctx context.Context, log Log, marker state.Checkpoint) error {
+func (d Deployment) markAll(ctx context.Context, log Log, markerOf func(input schemas.Topic, shard int) state.Checkpoint) error {
 	publisher, err := log.Publisher(ctx, "")
 	if err != nil {
 		return err
@@ -132,7 +136,7 @@ func (d Deployment) markAll(ctx context.Context, log Log, marker state.Checkpoin
 	var batches []kafka.Batch
 	for _, input := range inputTopics {
 		for shard := range d.Shards {
-			batch, err := markerBatch(markersOf(input).In(d.Name), shard, marker)
+			batch, err := markerBatch(markersOf(input).In(d.Name), shard, markerOf(input, shard))
 			if err != nil {
 				return err
 			}

@@ -10,23 +10,29 @@ import (
 	"github.com/crowdstream/crowdstream/consumers/kafka"
 )
 
-// checkReset changes nothing, and names all that would keep a reset from finishing once it has
-// begun to destroy. The doomed topics are those it deletes.
 func (d Deployment) checkReset(ctx context.Context, client *kafka.Client, settings map[string]string, doomed []string) error {
+	obstacles, err := d.obstacles(ctx, client, settings, doomed)
+	return cmp.Or(err, refuseObstacles("the reset could not finish, so nothing was deleted", obstacles))
+}
+
+// obstacles changes nothing, and names all that would keep a reset or a reshard from finishing once
+// it has begun to destroy. It deletes the doomed topics, and writes under the shards' ids and the given ones.
+func (d Deployment) obstacles(
+	ctx context.Context, client *kafka.Client, settings map[string]string, doomed []string, ids ...string,
+) (obstacles []string, err error) {
 	// If the markers are hidden from the user, that is named below with the rest.
 	existing, _ := Find(ctx, client, d.Name)
 	d.Shards = cmp.Or(d.Shards, existing.Shards, DefaultShards)
 	specs := d.topics(settings)
 	layout, err := client.Inspect(ctx, namesOf(specs)...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	created := slices.DeleteFunc(slices.Clone(specs), func(spec kafka.TopicSpec) bool {
 		_, exists := layout.Topics[spec.Name]
 		return exists && !slices.Contains(doomed, spec.Name)
 	})
 	rights := d.resetRights(client, namesOf(specs), doomed, namesOf(created))
-	var ids []string
 	for _, input := range inputTopics {
 		for shard := range existing.Shards {
 			ids = append(ids, d.transactionalID(input, shard))
@@ -36,11 +42,10 @@ func (d Deployment) checkReset(ctx context.Context, client *kafka.Client, settin
 		right{"Write on the transactional ids", ids, client.MayTransact},
 		right{"Delete on the group", []string{d.Name}, client.MayDeleteGroup})
 
-	var obstacles []string
 	for _, r := range rights {
 		denied, err := r.denied(ctx)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if len(denied) > 0 {
 			obstacles = append(obstacles, fmt.Sprintf("the Kafka user lacks %s %s", r.name, strings.Join(denied, ", ")))
@@ -48,7 +53,7 @@ func (d Deployment) checkReset(ctx context.Context, client *kafka.Client, settin
 	}
 	deletes, err := client.DeletesTopics(ctx, d.Name+".")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if !deletes {
 		obstacles = append(obstacles, "the cluster has delete.topic.enable=false")
@@ -56,10 +61,14 @@ func (d Deployment) checkReset(ctx context.Context, client *kafka.Client, settin
 	if err := client.Validate(ctx, created...); err != nil {
 		obstacles = append(obstacles, "the topics could not be created again: "+err.Error())
 	}
-	if len(obstacles) > 0 {
-		return fmt.Errorf("the reset could not finish, so nothing was deleted:\n  %s", strings.Join(obstacles, "\n  "))
+	return obstacles, nil
+}
+
+func refuseObstacles(outcome string, obstacles []string) error {
+	if len(obstacles) == 0 {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%s:\n  %s", outcome, strings.Join(obstacles, "\n  "))
 }
 
 // right is a permission that is needed on several resources.

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/crowdstream/crowdstream/consumers/kafka"
-	"github.com/crowdstream/crowdstream/schemas"
 	"github.com/crowdstream/crowdstream/state"
 )
 
@@ -23,10 +22,14 @@ type shard struct {
 	log      Log
 	state    state.Shard
 	logger   *slog.Logger
+	// peers are all of the pipeline's shards.
+	peers []*shard
 
 	// inMemory is the commit that the processor holds exactly, if any.
 	inMemory commitID
-	archive  ownedArchive
+	archive  *archive
+	// loaded is set while the processor owns or mirrors the shard in the present format.
+	loaded atomic.Bool
 	// mirrored is the head that the processor mirrors, or nil.
 	mirrored *state.Head
 
@@ -48,9 +51,19 @@ var (
 	errNotHeld    = errors.New("waiting for the consumer group")
 )
 
+func newShards(config *Config, pipeline Pipeline, log Log, store state.Store) []*shard {
+	shards := make([]*shard, config.Shards)
+	for number := range shards {
+		shards[number] = newShard(config, pipeline, number, log, store)
+		shards[number].peers = shards
+	}
+	return shards
+}
+
 func newShard(config *Config, pipeline Pipeline, number int, log Log, store state.Store) *shard {
+	stored := store.Shard(pipeline.input, number)
 	return &shard{
-		config: config, pipeline: pipeline, number: number, log: log, state: store.Shard(pipeline.input, number),
+		config: config, pipeline: pipeline, number: number, log: log, state: stored, archive: newArchive(config.Deployment, stored, ""),
 		logger: config.Logger.With("pipeline", pipeline.input, "shard", number), trouble: errStarting, interrupt: func() {},
 	}
 }
@@ -125,7 +138,7 @@ func (s *shard) run(ctx context.Context, holds func(context.Context, int) bool) 
 func (s *shard) tolerate(err error) error {
 	s.setTrouble(err)
 	switch {
-	case errors.Is(err, errCaughtUp), errors.Is(err, errNotHeld):
+	case errors.Is(err, errCaughtUp), errors.Is(err, errNotHeld), errors.Is(err, errMigrating):
 	case errors.Is(err, errInputsChanged):
 		s.logger.Info("an input topic has changed; reading its partitions afresh")
 	case errors.Is(err, state.ErrFenced), errors.Is(err, state.ErrUnavailable), errors.Is(err, kafka.ErrUnavailable):
@@ -142,7 +155,6 @@ func (s *shard) own(ctx context.Context, holds func(context.Context, int) bool) 
 	if !holds(ctx, s.number) {
 		return errNotHeld
 	}
-	s.mirrored = nil
 	o, err := s.takeOver(ctx)
 	if err != nil {
 		return err
@@ -153,48 +165,4 @@ func (s *shard) own(ctx context.Context, holds func(context.Context, int) bool) 
 		s.setTrouble(nil)
 	}
 	return o.serve(ctx)
-}
-
-func (s *shard) mirror(ctx context.Context) error {
-	const shortestPause = 20 * time.Millisecond
-	for {
-		if err := s.follow(ctx); err != nil {
-			return err
-		}
-		if !kafka.Sleep(ctx, max(s.config.CommitInterval, shortestPause)) {
-			return nil
-		}
-	}
-}
-
-// follow brings the processor's copy of the shard's shared entries up to date.
-func (s *shard) follow(ctx context.Context) error {
-	var head state.Head
-	var entries []schemas.Entry
-	var err error
-	if s.mirrored == nil {
-		head, err = s.state.Head(ctx) // Follow would make the owner keep a feed, which may not be needed
-	} else {
-		head, entries, err = s.state.Follow(ctx, *s.mirrored)
-	}
-	if err != nil && !errors.Is(err, state.ErrGap) {
-		return err
-	}
-	reload := err != nil || s.mirrored == nil
-	s.mirrored, s.inMemory = nil, commitID{}
-	if reload {
-		err = s.pipeline.Mirror(s.number, s.state)
-	} else if len(entries) > 0 {
-		err = s.pipeline.Merge(s.number, entries)
-	}
-	if err != nil {
-		return err
-	}
-	s.mirrored = &head
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.progress = head.Checkpoint; !s.assigned {
-		s.trouble = nil
-	}
-	return nil
 }

@@ -40,6 +40,28 @@ func (l *simLog) Describe(_ context.Context, name string) (kafka.Topic, error) {
 	return kafka.Topic{ID: name, Partitions: len(l.topics[name])}, nil
 }
 
+func (l *simLog) Delete(_ context.Context, names ...string) (err error) {
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = l.call(kafka.ErrUnavailable, func() error {
+			delete(l.topics, names[i])
+			return nil
+		})
+	}
+	return err
+}
+
+func (l *simLog) Ensure(_ context.Context, specs ...kafka.TopicSpec) (err error) {
+	for i := 0; i < len(specs) && err == nil; i++ {
+		err = l.call(kafka.ErrUnavailable, func() error {
+			for len(l.topics[specs[i].Name]) < specs[i].Partitions {
+				l.topics[specs[i].Name] = append(l.topics[specs[i].Name], &simPartition{})
+			}
+			return nil
+		})
+	}
+	return err
+}
+
 func (l *simLog) Bounds(_ context.Context, topic string, partition int32) (bounds kafka.Bounds, err error) {
 	err = l.call(kafka.ErrUnavailable, func() error {
 		bounds.End = int64(len(l.topics[topic][partition].records))

@@ -40,6 +40,19 @@ func (s *simShard) archive() *processortest.Archive {
 	return archive
 }
 
+// restoreFormat1 goes back to a recent state, as the first release would have stored it.
+func (s *simShard) restoreFormat1(back int) {
+	if len(s.history) <= back {
+		return
+	}
+	old := s.history[len(s.history)-1-back]
+	if stored := &old.head.Checkpoint; stored.Format != state.Format || stored.Rewriting.Begun {
+		return
+	}
+	old.head.Owner, old.head.Checkpoint.Format, old.entries = "first release", 0, asFormat1(old.entries)
+	s.history = []simSnapshot{old}
+}
+
 func (s *simShard) Claim(_ context.Context, owner string) (head state.Head, err error) {
 	err = s.call(state.ErrUnavailable, func() error {
 		next := s.now()
@@ -125,11 +138,25 @@ type simTables struct {
 	owner string
 }
 
-func (t simTables) Scan(table, cursor string, limit int) (page []schemas.Entry, next string, err error) {
-	err = t.call(state.ErrUnavailable, func() (err error) {
-		if t.now().head.Owner != t.owner && !t.unfenced {
+func (t simTables) Get(table string, keys []string) (values [][]byte, err error) {
+	err = t.read(func() (err error) {
+		values, err = t.simShard.Get(table, keys)
+		return err
+	})
+	return values, err
+}
+
+func (t simTables) read(request func() error) error {
+	return t.call(state.ErrUnavailable, func() error {
+		if t.owner != "" && t.now().head.Owner != t.owner && !t.unfenced {
 			return state.ErrFenced
 		}
+		return request()
+	})
+}
+
+func (t simTables) Scan(table, cursor string, limit int) (page []schemas.Entry, next string, err error) {
+	err = t.read(func() (err error) {
 		page, next, err = t.simShard.Scan(table, cursor, limit)
 		return err
 	})
@@ -141,4 +168,13 @@ type simStore struct {
 	shards []*simShard
 }
 
-func (s *simStore) Shard(_ schemas.Topic, number int) state.Shard { return s.shards[number] }
+// Shard keeps only the labels' shards.
+func (s *simStore) Shard(pipeline schemas.Topic, number int) state.Shard {
+	if pipeline != schemas.TopicLabels {
+		return &simShard{call: s.shards[0].call}
+	}
+	for len(s.shards) <= number {
+		s.shards = append(s.shards, &simShard{call: s.shards[0].call})
+	}
+	return s.shards[number]
+}

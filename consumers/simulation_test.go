@@ -31,6 +31,8 @@ type simulation struct {
 	faulty  bool
 	stalled int
 	fatal   error
+	// requestsLeft, unless zero, counts down to a kill, after which every request fails.
+	requestsLeft int
 	// trace records every request's fate, to show that a seed replays exactly.
 	trace []byte
 }
@@ -60,19 +62,36 @@ func newSimulation(seed uint64, unfenced bool) *simulation {
 			s.log.topics[topic.Name] = append(s.log.topics[topic.Name], &simPartition{})
 		}
 	}
-	for i := range simShards * simInstances {
-		s.actors = append(s.actors, s.newActor(i%simShards))
-	}
+	s.startActors()
 	return s
+}
+
+func (s *simulation) startActors() {
+	s.actors = nil
+	for i := range s.config.Shards * simInstances {
+		s.actors = append(s.actors, s.newActor(i%s.config.Shards))
+	}
 }
 
 func (s *simulation) newActor(number int) *actor {
 	config := *s.config
 	config.erasures = &erasureLog{}
-	return &actor{shard: newShard(&config, NewPipeline(schemas.TopicLabels, newTally(simShards)), number, s.log, s.store)}
+	return &actor{shard: newShard(&config, NewPipeline(schemas.TopicLabels, newTally(config.Shards)), number, s.log, s.store)}
 }
 
 func (s *simulation) call(unavailable error, request func() error) error {
+	switch {
+	case s.requestsLeft > 1:
+		s.requestsLeft--
+	case s.requestsLeft == 1:
+		s.requestsLeft = -1
+		if s.random.IntN(2) == 0 {
+			_ = request()
+		}
+		return unavailable
+	case s.requestsLeft < 0:
+		return unavailable
+	}
 	if !s.faulty {
 		return request()
 	}
@@ -97,7 +116,8 @@ func (s *simulation) call(unavailable error, request func() error) error {
 func (s *simulation) tick() {
 	input := schemas.TopicLabels.In(s.config.Name)
 	index := s.random.IntN(len(s.actors))
-	a, history := s.actors[index], &s.store.shards[index%simShards].history
+	a := s.actors[index]
+	history := &s.store.shards[a.number].history
 	switch event := s.random.IntN(1000); {
 	case event < 200:
 		s.log.topics[input][s.random.IntN(len(s.log.topics[input]))].add(s.ledger.next(), committedAlone)
@@ -107,6 +127,8 @@ func (s *simulation) tick() {
 		*history = (*history)[:max(len(*history)-s.random.IntN(8), 0)]
 	case event < 209: // the store is emptied
 		*history = nil
+	case event < 212:
+		s.store.shards[a.number].restoreFormat1(s.random.IntN(8))
 	case a.running:
 	case event < 220: // a crash
 		s.actors[index] = s.newActor(a.number)
@@ -174,7 +196,7 @@ func (s *simulation) run() error {
 		s.tick()
 	}
 	s.faulty = false
-	survivors := s.actors[:simShards]
+	survivors := s.actors[:s.config.Shards]
 	for _, a := range survivors {
 		a.owner = nil
 	}
@@ -194,6 +216,11 @@ func (s *simulation) checkState() error {
 			return errors.Join(err, errors.New("an idle shard still stores outboxes, or has stale results to retire"))
 		}
 		maps.Copy(stored, counts)
+		for _, entry := range shard.now().entries {
+			if entry.Table != "tasks" && entry.Table != "totals" {
+				return fmt.Errorf("the table %s was left behind", entry.Table)
+			}
+		}
 	}
 	statuses, err := s.config.Status(context.Background(), s.log)
 	if err != nil {
@@ -208,13 +235,15 @@ func (s *simulation) checkState() error {
 	return nil
 }
 
-func TestEveryEventCountsOnceThroughAnyFault(t *testing.T) {
-	first, last := uint64(1), *seeds
+func TestEveryEventCountsOnceThroughAnyFault(t *testing.T) { simulate(t, *seeds, (*simulation).run) }
+
+func simulate(t *testing.T, seeds uint64, run func(*simulation) error) {
+	first, last := uint64(1), seeds
 	if *onlySeed != 0 {
 		first, last = *onlySeed, *onlySeed
 	}
 	for seed := first; seed <= last; seed++ {
-		if err := newSimulation(seed, false).run(); err != nil {
+		if err := run(newSimulation(seed, false)); err != nil {
 			t.Fatalf("%v\nreplay with: go test ./consumers -run %s -seed %d", err, t.Name(), seed)
 		}
 	}

@@ -5,25 +5,36 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"sync/atomic"
+	"slices"
 	"time"
 
-	"github.com/crowdstream/crowdstream/schemas"
 	"github.com/crowdstream/crowdstream/state"
 )
 
 // takeOver fences every earlier owner, in the store and in Kafka, publishes what they left
 // unpublished, and loads the shard.
 func (s *shard) takeOver(ctx context.Context) (*owner, error) {
+	if err := s.makeUsable(ctx); err != nil {
+		return nil, err
+	}
+	// A step may read any shard of the pipeline.
+	if slices.ContainsFunc(s.peers, func(peer *shard) bool { return !peer.loaded.Load() }) {
+		return nil, errMigrating
+	}
 	o := &owner{shard: s, token: rand.Text()}
 	head, err := s.state.Claim(ctx, o.token)
 	if err != nil {
 		return nil, err
 	}
 	o.checkpoint, o.positions = head.Checkpoint, head.Checkpoint.Clone().Positions
-	if stored := o.checkpoint.Shards; stored != 0 && stored != s.config.Shards {
-		return nil, s.config.wrongShards(stored)
+	if err := s.config.checkUsable(&o.checkpoint); err != nil {
+		return nil, err
 	}
+	var unbroken bool
+	if o.tables, unbroken = s.archive.own(o.token); !unbroken {
+		s.inMemory = commitID{}
+	}
+	s.mirrored = nil
 	if err := o.inherit(ctx); err != nil {
 		return nil, err
 	}
@@ -49,13 +60,18 @@ func (s *shard) takeOver(ctx context.Context) (*owner, error) {
 	if err := o.checkInputs(ctx); err != nil {
 		return nil, err
 	}
-	if err := o.migrate(ctx); err != nil {
-		return nil, err
-	}
 	if err := o.load(); err != nil {
 		return nil, err
 	}
 	return o, o.findErased()
+}
+
+// makeUsable migrates the shard if it has an earlier format, and sees that the processor can read it.
+func (s *shard) makeUsable(ctx context.Context) error {
+	if err := s.migrate(ctx); err != nil || s.loaded.Load() {
+		return err
+	}
+	return s.follow(ctx)
 }
 
 // publishLeftovers returns the last marker in Kafka, once that covers every stored outbox.
@@ -97,8 +113,6 @@ func (o *owner) publishLeftovers(ctx context.Context) (marker state.Checkpoint, 
 
 // load keeps the processor's state if it is exactly what the store holds, as after a broker's restart.
 func (o *owner) load() error {
-	tables := o.state.Owned(o.token)
-	o.archive.tables.Store(&tables)
 	if o.inMemory == idOf(&o.checkpoint) {
 		return nil
 	}
@@ -107,7 +121,7 @@ func (o *owner) load() error {
 	if o.checkpoint.Events > 0 {
 		o.logger.Info("restoring the shard", "events", o.checkpoint.Events)
 	}
-	if err := o.pipeline.Open(o.number, &o.archive); err != nil {
+	if err := o.pipeline.Open(o.number, o.archive); err != nil {
 		return fmt.Errorf("restoring: %w", err)
 	}
 	if o.checkpoint.Events > 0 {
@@ -115,21 +129,6 @@ func (o *owner) load() error {
 	}
 	o.inMemory = idOf(&o.checkpoint)
 	return nil
-}
-
-// ownedArchive outlives a tenure, as the processor's state may, and reads under the latest claim.
-type ownedArchive struct{ tables atomic.Pointer[state.Tables] }
-
-func (a *ownedArchive) Get(table string, keys []string) ([][]byte, error) {
-	return (*a.tables.Load()).Get(table, keys)
-}
-
-func (a *ownedArchive) GetAll(lookups []schemas.Lookup) error {
-	return (*a.tables.Load()).GetAll(lookups)
-}
-
-func (a *ownedArchive) Scan(table, cursor string, limit int) ([]schemas.Entry, string, error) {
-	return (*a.tables.Load()).Scan(table, cursor, limit)
 }
 
 // lost refuses to go on without some data, unless the operator chose to.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/schemas"
+	"github.com/crowdstream/crowdstream/state"
 )
 
 // tally is a processor that any repeated or lost event shows up in. It counts each task's
@@ -21,29 +22,41 @@ type tally struct {
 	mu     sync.Mutex
 	tasks  map[int]map[string]int
 	totals map[int]int
+	// archives are all read in each step that has events, which fails on one of format 1.
+	archives map[int]processors.Archive
 }
 
 const retracted = -1
 
 func newTally(shards int) *tally {
-	return &tally{shards: shards, tasks: map[int]map[string]int{}, totals: map[int]int{}}
+	return &tally{shards: shards, tasks: map[int]map[string]int{}, totals: map[int]int{}, archives: map[int]processors.Archive{}}
 }
 
-// bansOf names a task that belongs to the shard, in which to count its bans.
-func bansOf(shard, shards int) string {
-	name := "bans"
-	for schemas.PartitionOf(name, shards) != shard {
-		name += "!"
-	}
-	return name
-}
+// banTasks count the bans, each on its own shard.
+var banTasks = strings.Fields("b0 b1 b2 b3 b4 b5 b6 b7 b8 b9 b10 b11")
 
 func readCounts(archive processors.Archive, table string) (map[string]int, error) {
+	return readCountsOf(archive, table, state.Format)
+}
+
+func readCountsOf(archive processors.Archive, table string, format int) (map[string]int, error) {
 	counts := map[string]int{}
 	return counts, processors.ScanAll(archive, table, func(key string, value []byte) (err error) {
+		if format == 1 {
+			value = value[len(oldPrefix):]
+		}
 		counts[key], err = strconv.Atoi(string(value))
 		return err
 	})
+}
+
+// asFormat1 returns a tally's entries as format 1 had them, with a table that is no longer used.
+func asFormat1(entries []schemas.Entry) []schemas.Entry {
+	old := []schemas.Entry{{Table: "unused", Key: "key", Value: []byte("value")}}
+	for _, entry := range entries {
+		old = append(old, schemas.Entry{Table: entry.Table, Key: entry.Key, Value: append([]byte(oldPrefix), entry.Value...)})
+	}
+	return old
 }
 
 func (p *tally) Open(shard int, archive processors.Archive) error {
@@ -59,6 +72,7 @@ func (p *tally) Mirror(shard int, archive processors.Archive) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.totals[shard] = totals["events"]
+	p.archives[shard] = archive
 	return err
 }
 
@@ -83,6 +97,14 @@ func (p *tally) total() (total int) {
 func (p *tally) Step(batch processors.Minibatch[schemas.Label], out *processors.Effects) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	for _, archive := range p.archives {
+		if len(batch.Events) == 0 {
+			break
+		}
+		if _, err := readCounts(archive, "totals"); err != nil {
+			return err
+		}
+	}
 	tasks, changed := p.tasks[batch.Shard], map[string]bool{}
 	for i, event := range batch.Events {
 		if event.Class == "bad" {
@@ -93,7 +115,13 @@ func (p *tally) Step(batch processors.Minibatch[schemas.Label], out *processors.
 		task := strings.Clone(event.Task)
 		switch event.Kind {
 		case schemas.KindBan:
-			task = bansOf(batch.Shard, p.shards)
+			for _, task := range banTasks {
+				if schemas.PartitionOf(task, p.shards) == batch.Shard {
+					changed[task] = true
+					tasks[task]++
+				}
+			}
+			continue
 		case schemas.KindRetract:
 			tasks[task] = retracted
 		default:
@@ -123,4 +151,45 @@ func (p *tally) Lacks(shard int, keys []processors.ResultKey) (lacking, owed []p
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(keys), func(key processors.ResultKey) bool { return p.tasks[shard][key.ID] > 0 }), nil, nil
+}
+
+// oldPrefix begins each value of a tally in format 1.
+const oldPrefix = "old "
+
+// Even a tally's few entries fill several pages.
+func init() { pageBytes = 128 }
+
+// Rewrite writes each entry twice, a wrong one first, so that the order of pages matters.
+func (p *tally) Rewrite(job processors.Rewrite) error {
+	right := make([][]schemas.Entry, job.Shards)
+	totals := make([]int, job.Shards)
+	for from, archive := range job.From {
+		if archive == nil {
+			continue
+		}
+		counts, err := readCountsOf(archive, "tasks", job.Format)
+		total, totalErr := readCountsOf(archive, "totals", job.Format)
+		if err != nil || totalErr != nil {
+			return errors.Join(err, totalErr)
+		}
+		totals[from%job.Shards] += total["events"]
+		for _, task := range slices.Sorted(maps.Keys(counts)) {
+			home := schemas.PartitionOf(task, job.Shards)
+			right[home] = append(right[home], schemas.Entry{Table: "tasks", Key: task, Value: fmt.Append(nil, counts[task])})
+		}
+	}
+	for shard, entries := range right {
+		if len(entries) == 0 && totals[shard] == 0 {
+			continue
+		}
+		entries = append(entries, schemas.Entry{Table: "totals", Key: "events", Value: fmt.Append(nil, totals[shard])})
+		var wrong []schemas.Entry
+		for _, entry := range entries {
+			wrong = append(wrong, schemas.Entry{Table: entry.Table, Key: entry.Key, Value: []byte("wrong")})
+		}
+		if err := job.Write(shard, append(wrong, entries...)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -20,19 +20,14 @@ func (d Deployment) Prepare(ctx context.Context, client *kafka.Client, settings 
 	}
 	d.Shards = cmp.Or(d.Shards, existing.Shards, DefaultShards)
 	if existing.Shards != 0 && existing.Shards != d.Shards {
-		return d, d.wrongShards(existing.Shards)
+		return d, fmt.Errorf("deployment %q has %d shards, not %d: leave out --shards, or change the number with crowdstream reshard",
+			d.Name, existing.Shards, d.Shards)
 	}
 	if err := client.Ensure(ctx, d.topics(settings)...); err != nil {
 		return d, err
 	}
-	for _, name := range d.internalTopics() {
-		topic, err := client.Describe(ctx, name)
-		if err != nil {
-			return d, err
-		}
-		if topic.Partitions != d.Shards {
-			return d, fmt.Errorf("%s has %d partitions, and must have one for each of the %d shards", name, topic.Partitions, d.Shards)
-		}
+	if err := d.checkPartitions(ctx, client); err != nil {
+		return d, err
 	}
 	erasures, err := client.Describe(ctx, erasuresTopic.In(d.Name))
 	if err == nil && erasures.Partitions != 1 {
@@ -41,8 +36,17 @@ func (d Deployment) Prepare(ctx context.Context, client *kafka.Client, settings 
 	return d, err
 }
 
-func (d Deployment) wrongShards(stored int) error {
-	return fmt.Errorf("deployment %q was created with %d shards, not %d: leave out --shards, or change it with crowdstream reset", d.Name, stored, d.Shards)
+func (d Deployment) checkPartitions(ctx context.Context, log Log) error {
+	for _, name := range d.internalTopics() {
+		topic, err := log.Describe(ctx, name)
+		if err != nil {
+			return err
+		}
+		if topic.Partitions != d.Shards {
+			return fmt.Errorf("%s has %d partitions, and must have one for each of the %d shards", name, topic.Partitions, d.Shards)
+		}
+	}
+	return nil
 }
 
 func (d Deployment) internalTopics() (names []string) {

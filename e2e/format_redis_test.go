@@ -10,9 +10,9 @@ import (
 )
 
 func init() {
-	anyRedis = func(t *testing.T, format int) string {
+	anyRedis = func(t *testing.T, database int) string {
 		// Every fixture has the same name, so each needs a database of its own.
-		url := setting(t, "TEST_REDIS_URL") + "/" + strconv.Itoa(format)
+		url := setting(t, "TEST_REDIS_URL") + "/" + strconv.Itoa(database)
 		store, err := redis.Open(t.Context(), redis.Config{URL: url}, fixtureName)
 		must(t, err)
 		defer store.Close()

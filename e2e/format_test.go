@@ -43,20 +43,26 @@ func TestEveryStoredFormatOpens(t *testing.T) {
 		for _, store := range []string{"local", "redis"} {
 			t.Run(fmt.Sprint(format, "/", store), func(t *testing.T) {
 				t.Parallel()
-				dir := t.TempDir()
-				archive, err := zip.OpenReader(fixturePath(format))
-				must(t, err)
-				defer archive.Close()
-				must(t, os.CopyFS(dir, archive))
-				d := folderDeployment(t, dir)
-				if store == "redis" {
-					d.stateFile, d.redisURL = "", anyRedis(t, format)
-					restoreRedis(t, d.redisURL, readJSON[redisDump](t, dir, redisFile))
-				}
+				d, dir := unpackFixture(t, format, store, format)
 				d.resume(dir)
 			})
 		}
 	}
+}
+
+// unpackFixture keeps the state in the local store, or in the given database of Redis.
+func unpackFixture(t *testing.T, format int, store string, database int) (d *deployment, dir string) {
+	dir = t.TempDir()
+	archive, err := zip.OpenReader(fixturePath(format))
+	must(t, err)
+	defer archive.Close()
+	must(t, os.CopyFS(dir, archive))
+	d = folderDeployment(t, dir)
+	if store == "redis" {
+		d.stateFile, d.redisURL = "", anyRedis(t, database)
+		restoreRedis(t, d.redisURL, readJSON[redisDump](t, dir, redisFile))
+	}
+	return d, dir
 }
 
 // resume carries on from a fixture, and holds all outputs, old and new, to all input.
@@ -65,14 +71,20 @@ func (d *deployment) resume(dir string) {
 	if !reflect.DeepEqual(d.factors(store), readJSON[factors](t, dir, factorsFile)) {
 		t.Error("the engagement model is not what was stored")
 	}
-	running := d.serveHere(store)
 	// The fixture's workload again, so that repeats, bans and erasures meet what was stored.
-	input := newWorkload(d.name, 1)
-	must(t, harness.Produce(t.Context(), d.producer(), 500, func(int) *kgo.Record { return input.next() }))
+	d.serveAndCheck(newWorkload(d.name, 1), 500)
+}
+
+// serveAndCheck runs an instance in the test on some more events, and then the checker.
+func (d *deployment) serveAndCheck(input *workload, events int) {
+	t := d.t
+	t.Helper()
+	running := d.serveHere(d.openStore())
+	must(t, harness.Produce(t.Context(), d.producer(), events, func(int) *kgo.Record { return input.next() }))
 	must(t, d.awaitQuiet(running.Status))
 	running.stop()
 	if _, _, found := d.check(); len(found) > 0 {
-		t.Error(found)
+		t.Fatalf("with %d shards: %s", d.shards, found)
 	}
 }
 
@@ -90,12 +102,16 @@ type inProcess struct {
 	stop func()
 }
 
+// backend connects a new client, which the caller must close.
+func (d *deployment) backend(store state.Store) *backend.Backend {
+	client, err := (&backend.KafkaFlags{Name: d.name, Brokers: []string{d.brokers}}).Connect(d.t.Context())
+	must(d.t, err)
+	return &backend.Backend{Name: d.name, Compress: true, Kafka: client, Store: store, TopicSettings: broker.TopicSettings}
+}
+
 func (d *deployment) serveHere(store state.Store) inProcess {
-	t := d.t
-	client, err := (&backend.KafkaFlags{Name: d.name, Brokers: []string{d.brokers}}).Connect(t.Context())
-	must(t, err)
-	s, err := service.New(t.Context(),
-		&backend.Backend{Name: d.name, Compress: true, Kafka: client, Store: store, TopicSettings: broker.TopicSettings},
+	t, b := d.t, d.backend(store)
+	s, err := service.New(t.Context(), b,
 		service.Flags{Shards: d.shards, CommitInterval: 10 * time.Millisecond, SessionTimeout: 6 * time.Second, ResidentTasks: 1000, ResidentUsers: 1000},
 		slog.New(slog.DiscardHandler))
 	must(t, err)
@@ -103,7 +119,7 @@ func (d *deployment) serveHere(store state.Store) inProcess {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		defer client.Close()
+		defer b.Kafka.Close()
 		if err := s.Run(ctx); err != nil {
 			t.Error(err)
 		}

@@ -45,12 +45,6 @@ type ResultKey struct {
 	Project, ID string
 }
 
-// Migrator is a processor that must change some entries of an earlier format before it opens them.
-type Migrator interface {
-	// Migrate appends the changes to a shard of that format. Every event in it arrived before nowMicros.
-	Migrate(archive Archive, format int, nowMicros int64, out *Effects) error
-}
-
 // Minibatch is the input of one step.
 type Minibatch[E any] struct {
 	Shard int

@@ -28,6 +28,22 @@ type Checkpoint struct {
 	ErasuresID string     `json:"erasures_id,omitempty"`
 	Positions  []Position `json:"positions,omitempty"`
 	Counts
+	// Resharded is the number that the last reshard gave the shard, if there was one.
+	Resharded uint64    `json:"resharded,omitempty"`
+	Rewriting Rewriting `json:"rewriting,omitzero"`
+}
+
+// Rewriting says how far a migration or a reshard has come in replacing a shard's tables.
+type Rewriting struct {
+	Begun bool `json:"begun"`
+	// Number is that of the last minibatch. The checkpoint's own counts commits meanwhile.
+	Number uint64 `json:"number"`
+	// Shards is the number that a reshard aims at, and zero in a migration.
+	Shards int `json:"shards,omitempty"`
+	// Pages of new entries have been staged, and all of them once Sealed. The first Installed are in place.
+	Pages     int  `json:"pages"`
+	Sealed    bool `json:"sealed,omitempty"`
+	Installed int  `json:"installed,omitempty"`
 }
 
 // Counts are a shard's running totals.

@@ -30,6 +30,7 @@ var spoken = map[kmsg.Key]versionRange{
 	kmsg.DeleteGroups:            {0, 2},
 	kmsg.CreateTopics:            {5, 7}, // 4 does not tell the settings
 	kmsg.DeleteTopics:            {1, 5}, // 6 names topics in another field
+	kmsg.CreatePartitions:        {0, 3},
 	kmsg.DescribeConfigs:         {1, 4},
 	kmsg.IncrementalAlterConfigs: {0, 1},
 	kmsg.OffsetDelete:            {0, 0},

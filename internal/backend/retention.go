@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,16 +68,21 @@ func (r retention) rule(weight int64) broker.Rule {
 	return broker.Rule{Age: r.age, Weight: weight}
 }
 
-// applied tells how far the one shard that reads a partition has stored its effects.
+// applied tells how far the shards that read a partition have stored its effects. There is only
+// one, except in a rebuild after a reshard.
 func applied(checkpoints []state.Checkpoint, topic schemas.Topic) func([16]byte, int32) int64 {
 	return func(topicID [16]byte, partition int32) int64 {
+		var offsets []int64
 		for _, checkpoint := range checkpoints {
 			position := checkpoint.Position(state.Input{Topic: topic, Partition: partition})
 			if position != nil && position.TopicID == base64.RawURLEncoding.EncodeToString(topicID[:]) {
-				return position.Next
+				offsets = append(offsets, position.Next)
 			}
 		}
-		return 0
+		if len(offsets) == 0 {
+			return 0
+		}
+		return slices.Min(offsets)
 	}
 }
 

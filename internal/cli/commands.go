@@ -19,6 +19,7 @@ type commands struct {
 	Status      statusCommand      `cmd:"" help:"Print each pipeline's counts and lag."`
 	Export      exportCommand      `cmd:"" help:"Print the current results or factors."`
 	DeadLetters deadLettersCommand `cmd:"" help:"List or replay the records that were not applied."`
+	Reshard     reshardCommand     `cmd:"" help:"Move the state to another number of shards."`
 	Reset       resetCommand       `cmd:"" help:"Clear state and offsets together."`
 	Completion  completionCommand  `cmd:"" help:"Print a script that completes commands and flags in your shell."`
 	Complete    completeCommand    `cmd:"" name:"__complete" hidden:"" passthrough:""`

@@ -30,6 +30,9 @@ func withDeployment(ctx context.Context, flags *backend.Flags, use func(consumer
 		}
 		defer client.Close()
 	}
+	if err := (consumers.Deployment{Name: flags.Name}).RefuseResharding(ctx, client); err != nil {
+		return err
+	}
 	d, err := consumers.Find(ctx, client, flags.Name)
 	if errors.Is(err, kafka.ErrNoTopic) {
 		return fmt.Errorf("there is no deployment named %q in this Kafka: check --name", flags.Name)

@@ -46,7 +46,7 @@ func (c *exportCommand) Run(ctx context.Context, streams *Streams) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	models, err := c.Request.Load(ctx, store, engagement.Model(c.Model))
+	models, err := c.Request.Load(ctx, store, c.Backend.Name, engagement.Model(c.Model))
 	if err != nil {
 		return err
 	}

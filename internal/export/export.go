@@ -7,9 +7,9 @@ import (
 	"io"
 	"iter"
 
+	"github.com/crowdstream/crowdstream/consumers"
 	"github.com/crowdstream/crowdstream/internal/output"
 	"github.com/crowdstream/crowdstream/internal/service"
-	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/engagement"
 	"github.com/crowdstream/crowdstream/processors/vti"
 	"github.com/crowdstream/crowdstream/schemas"
@@ -46,7 +46,7 @@ func (r Request) Write(to io.Writer, models service.Models) error {
 func (r Request) factors() bool { return r.What == "users" || r.What == "videos" }
 
 // Load mirrors from a store the one model that the request needs.
-func (r Request) Load(ctx context.Context, store state.Store, model engagement.Model) (models service.Models, err error) {
+func (r Request) Load(ctx context.Context, store state.Store, name string, model engagement.Model) (models service.Models, err error) {
 	pipeline := schemas.TopicLabels
 	if r.factors() {
 		pipeline = schemas.TopicSessions
@@ -55,18 +55,15 @@ func (r Request) Load(ctx context.Context, store state.Store, model engagement.M
 	if err != nil {
 		return models, err
 	}
-	var mirror func(int, processors.Archive) error
-	if r.factors() {
-		models.Engagement, err = engagement.New(engagement.Config{Shards: shards, Model: model})
-		mirror = models.Engagement.Mirror
-	} else {
+	deployment := consumers.Deployment{Name: name, Shards: shards}
+	if !r.factors() {
 		models.Crowd = vti.New(vti.Config{Shards: shards})
-		mirror = models.Crowd.Mirror
+		return models, deployment.MirrorStored(ctx, store, consumers.NewPipeline(pipeline, models.Crowd))
 	}
-	for shard := 0; shard < shards && err == nil; shard++ {
-		err = mirror(shard, store.Shard(pipeline, shard))
+	if models.Engagement, err = engagement.New(engagement.Config{Shards: shards, Model: model}); err != nil {
+		return models, err
 	}
-	return models, err
+	return models, deployment.MirrorStored(ctx, store, consumers.NewPipeline(pipeline, models.Engagement))
 }
 
 // storedShards asks the first shard that has ever committed.

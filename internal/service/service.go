@@ -19,7 +19,7 @@ import (
 
 // Flags are the settings of one instance.
 type Flags struct {
-	Shards         int           `placeholder:"N" help:"The number of shards, which is the most instances that can share the work. It is fixed when the deployment is created. Default: 4."`
+	Shards         int           `placeholder:"N" help:"The number of shards, which is the most instances that can share the work. Once the deployment is created, only reshard changes it. Default: 4."`
 	Model          string        `enum:"default,paper,qos-only" default:"default" placeholder:"NAME" help:"The engagement model: default, paper or qos-only. It is fixed by the first view."`
 	CommitInterval time.Duration `default:"100ms" placeholder:"DURATION" help:"The longest an event waits for its minibatch to fill, unless a backlog is filling it."`
 	SessionTimeout time.Duration `default:"6s" placeholder:"DURATION" help:"How long a silent instance keeps its shards. Brokers accept 6s and more by default."`
@@ -64,10 +64,24 @@ type Models struct {
 	Engagement *engagement.Processor
 }
 
+func newModels(shards int, flags Flags) (m Models, err error) {
+	m.Crowd = vti.New(vti.Config{Shards: shards, ResidentTasks: flags.ResidentTasks})
+	m.Engagement, err = engagement.New(engagement.Config{Shards: shards, Model: engagement.Model(flags.Model), ResidentUsers: flags.ResidentUsers})
+	return m, err
+}
+
+func (m Models) pipelines() []consumers.Pipeline {
+	return []consumers.Pipeline{consumers.NewPipeline(schemas.TopicLabels, m.Crowd), consumers.NewPipeline(schemas.TopicSessions, m.Engagement)}
+}
+
 // New creates the topics that are missing, and checks the others. Nothing is processed until Run.
 func New(ctx context.Context, b *backend.Backend, flags Flags, logger *slog.Logger) (*Service, error) {
 	b.Kafka.LogTo(logger)
-	deployment, err := consumers.Deployment{Name: b.Name, Shards: flags.Shards}.Prepare(ctx, b.Kafka, b.TopicSettings)
+	deployment := consumers.Deployment{Name: b.Name, Shards: flags.Shards}
+	if err := deployment.RefuseResharding(ctx, b.Kafka); err != nil {
+		return nil, err
+	}
+	deployment, err := deployment.Prepare(ctx, b.Kafka, b.TopicSettings)
 	if err != nil {
 		return nil, err
 	}
@@ -83,9 +97,7 @@ func New(ctx context.Context, b *backend.Backend, flags Flags, logger *slog.Logg
 			Buckets: prometheus.ExponentialBuckets(0.001, 2, 14),
 		}, []string{"pipeline"}),
 	}
-	s.Crowd = vti.New(vti.Config{Shards: deployment.Shards, ResidentTasks: flags.ResidentTasks})
-	s.Engagement, err = engagement.New(engagement.Config{Shards: deployment.Shards, Model: engagement.Model(flags.Model), ResidentUsers: flags.ResidentUsers})
-	if err != nil {
+	if s.Models, err = newModels(deployment.Shards, flags); err != nil {
 		return nil, err
 	}
 	s.Instance = consumers.NewInstance(consumers.Config{
@@ -94,6 +106,6 @@ func New(ctx context.Context, b *backend.Backend, flags Flags, logger *slog.Logg
 		Committed: func(pipeline schemas.Topic, took time.Duration) {
 			s.CommitSeconds.WithLabelValues(string(pipeline)).Observe(took.Seconds())
 		},
-	}, b.Kafka, b.Store, consumers.NewPipeline(schemas.TopicLabels, s.Crowd), consumers.NewPipeline(schemas.TopicSessions, s.Engagement))
+	}, b.Kafka, b.Store, s.pipelines()...)
 	return s, s.Begin(ctx)
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
-var _ processors.Migrator = (*Processor)(nil)
-
 // Migrate implements processors.Migrator. Format 1's entries all decode as they are, but it let
 // stamps lie in the future, where nothing could replace or erase them. They come back to now.
 func (p *Processor) Migrate(archive processors.Archive, format int, nowMicros int64, out *processors.Effects) error {
