@@ -2,6 +2,7 @@ package consumers
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/crowdstream/crowdstream/state"
@@ -10,6 +11,24 @@ import (
 // A minibatch starts as soon as this much input is waiting. A backlog always fills it, because
 // a task or video is stored once for each minibatch that it is in.
 const minibatchBytes, minibatchEvents = 10 << 20, 56_000
+
+// fullness counts input and forwards apart, since most of an input that has no keys is sent on.
+// Each minibatch then takes as much input on every shard. Shards stay abreast, and the forwards
+// of one task tend to arrive together.
+type fullness struct{ bytes, input, forwarded int }
+
+func (f *fullness) add(r *run) {
+	f.bytes += r.bytes
+	if slices.Contains(inputTopics, r.Topic) {
+		f.input += r.events()
+	} else {
+		f.forwarded += r.events()
+	}
+}
+
+func (f *fullness) full() bool {
+	return f.bytes >= minibatchBytes || max(f.input, f.forwarded) >= minibatchEvents
+}
 
 // beat is the moments at which a shard fetches and commits, one in each commit interval. Shards
 // are spread evenly over the interval, so that they do not all want the cores at once.
@@ -55,7 +74,8 @@ func (g *gatherer) gather(ctx context.Context, wait time.Duration, due time.Time
 	defer timer.Stop()
 	// progressed is when the first run came, or the last of a backlog.
 	progressed := time.Now()
-	for bytes, events := 0, 0; bytes < minibatchBytes && events < minibatchEvents; {
+	var size fullness
+	for !size.full() {
 		behind, awaited := g.outlook(due)
 		if behind && !g.hasTurn {
 			if !g.takeTurn(ctx) {
@@ -85,7 +105,8 @@ func (g *gatherer) gather(ctx context.Context, wait time.Duration, due time.Time
 		}
 		g.promised[next.Input] = next.promise
 		if !next.empty {
-			runs, bytes, events = append(runs, next), bytes+next.bytes, events+next.events()
+			runs = append(runs, next)
+			size.add(&next)
 		}
 	}
 	return runs

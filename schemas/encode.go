@@ -24,18 +24,27 @@ func AppendNumber(buf []byte, x float64) []byte {
 	}
 	// Integer formatting is several times faster than strconv's rounding of floats.
 	fixed := uint64(math.Abs(x)*scale + 0.5)
-	buf = strconv.AppendUint(buf, fixed/scale, 10)
-	if fixed%scale == 0 {
+	whole, fraction := fixed/scale, uint32(fixed%scale)
+	if whole < 10 {
+		buf = append(buf, '0'+byte(whole))
+	} else {
+		buf = strconv.AppendUint(buf, whole, 10)
+	}
+	if fraction == 0 {
 		return buf
 	}
-	point := len(buf)
-	buf = strconv.AppendUint(buf, scale+fixed%scale, 10)
-	buf[point] = '.'
+	high, middle, low := 2*(fraction/1e4), 2*(fraction/100%100), 2*(fraction%100)
+	buf = append(buf, '.', pairs[high], pairs[high+1], pairs[middle], pairs[middle+1], pairs[low], pairs[low+1])
 	for buf[len(buf)-1] == '0' {
 		buf = buf[:len(buf)-1]
 	}
 	return buf
 }
+
+// pairs holds the numbers below a hundred, with two digits each.
+const pairs = "00010203040506070809101112131415161718192021222324252627282930313233343536373839" +
+	"40414243444546474849505152535455565758596061626364656667686970717273747576777879" +
+	"8081828384858687888990919293949596979899"
 
 // The helpers below append a field. Each prefix holds the punctuation and name, as in `,"task":`.
 

@@ -134,6 +134,10 @@ func (q *QoS) Validate() error {
 func (s *Session) Route() (key string, everyShard bool) { return s.User, false }
 
 func (m *Measure) parse(name, text string) error {
+	if value, short := shortDecimal(text); short {
+		*m = Known(value)
+		return nil
+	}
 	if text = strings.TrimSpace(text); text == "" {
 		*m = Measure{}
 		return nil

@@ -2,6 +2,7 @@ package schemas
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"golang.org/x/text/cases"
@@ -47,6 +48,13 @@ func allDigits(text string) bool {
 
 // checkID trims an id, and refuses one that is too long, or required and empty.
 func checkID(field string, id *string, required bool) error {
+	if *id == "" && !required {
+		return nil
+	}
+	return checkGivenID(field, id, required)
+}
+
+func checkGivenID(field string, id *string, required bool) error {
 	*id = strings.TrimSpace(*id)
 	if required && *id == "" {
 		return missing(field)
@@ -78,4 +86,25 @@ func excerpt(text string) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+// shortDecimal reads up to 15 digits with perhaps a point. The digits and the power of ten are
+// then both exact as floats, so their quotient is what strconv would give, at twice the cost.
+func shortDecimal(text string) (value float64, short bool) {
+	const mostBytes = 15
+	if text == "" || text == "." || len(text) > mostBytes {
+		return 0, false
+	}
+	digits, places := int64(0), -1
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c-'0' <= 9:
+			digits = 10*digits + int64(c-'0')
+		case c == '.' && places < 0:
+			places = len(text) - 1 - i
+		default:
+			return 0, false
+		}
+	}
+	return float64(digits) / math.Pow10(max(places, 0)), true
 }

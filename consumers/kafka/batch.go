@@ -71,7 +71,7 @@ func (b *Builder) Add(record Record) {
 
 // compress takes the first bytes of the block, while they are still in the processor's cache.
 func (b *Builder) compress(size int) {
-	b.compressed = xerial.Encode(slices.Grow(b.compressed, 2*blockBytes), b.block[:size])
+	b.compressed = xerial.Encode(slices.Grow(b.compressed, 2*size), b.block[:size])
 	b.block = append(b.block[:0], b.block[size:]...)
 }
 
