@@ -14,6 +14,13 @@ import (
 	"github.com/crowdstream/crowdstream/state/storetest"
 )
 
+func BenchmarkStore(b *testing.B) {
+	store, err := Open(filepath.Join(b.TempDir(), "state.db"), "bench")
+	require.NoError(b, err)
+	defer store.Close()
+	storetest.Bench(b, store, func(*testing.B) func() { return func() {} })
+}
+
 func TestSuite(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "state.db")
 	storetest.Run(t, storetest.Backend{Open: func(name string) (state.Store, error) { return Open(path, name) }})

@@ -130,7 +130,13 @@ const checkScript = eachGroup + `
 end
 return 1`
 
+// recordScript runs after the writes. Redis keeps a hash of up to 512 short values as a list, which
+// is slow to search for many names, until it has once held a long one.
 const recordScript = eachGroup + `
+	if #names >= 16 then
+		call('HSET', recorder, '', string.rep(' ', 65))
+		call('HDEL', recorder, '')
+	end
 	local sizes, count = {}, 0
 	for i = 1, #names do
 		local size = call('HLEN', KEYS[first + i])
