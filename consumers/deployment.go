@@ -63,7 +63,9 @@ func (d Deployment) reads(shard int, input state.Input) bool {
 
 // ownPositions returns a copy without those that a replay has borrowed.
 func (d Deployment) ownPositions(shard int, positions []state.Position) []state.Position {
-	return slices.DeleteFunc(slices.Clone(positions), func(position state.Position) bool { return !d.reads(shard, position.Input) })
+	return slices.DeleteFunc(slices.Clone(positions), func(position state.Position) bool {
+		return !d.reads(shard, position.Input)
+	})
 }
 
 // keysOf returns the pattern of a shard's keys in Redis.

@@ -45,7 +45,8 @@ func (o *owner) planReplay(marker state.Checkpoint) error {
 var errForked = errors.New("the stored state holds commits that a lost claim let a former owner make")
 
 func (o *owner) forked() error {
-	return fmt.Errorf("%w: delete the keys %s to rebuild the shard from Kafka", errForked, o.config.keysOf(o.pipeline.input, o.number))
+	return fmt.Errorf("%w: delete the keys %s to rebuild the shard from Kafka",
+		errForked, o.config.keysOf(o.pipeline.input, o.number))
 }
 
 // goal returns the position that a replay must reach in an input. An input that the marker

@@ -79,8 +79,8 @@ func (o *owner) borrowInputs(marker *state.Checkpoint) error {
 	}
 	last := o.inherited.bequest.Cut
 	if last == nil || last.Version != marker.Resharded {
-		return fmt.Errorf("the stored state cannot be rebuilt, because %s no longer says where the last reshard found the input: "+
-			"restore a backup, or run crowdstream reset", erasuresTopic.In(o.config.Name))
+		return fmt.Errorf("the stored state cannot be rebuilt, because %s no longer says "+
+			"where the last reshard found the input: restore a backup, or run crowdstream reset", erasuresTopic.In(o.config.Name))
 	}
 	stored.Resharded = marker.Resharded
 	*marker = marker.Clone()

@@ -85,8 +85,9 @@ func (m *move) install(ctx context.Context, input schemas.Topic, number int) err
 	case r.checkpoint.Number == 0, !r.progress.Begun && r.checkpoint.Resharded == m.left.Cut.Version:
 		return nil
 	}
-	return fmt.Errorf("the store has lost the shard's new state, as after a failover: delete the keys %s and run the reshard again, "+
-		"and serve will rebuild the shard from Kafka", m.keysOf(input, number))
+	return fmt.Errorf("the store has lost the shard's new state, as after a failover: "+
+		"delete the keys %s and run the reshard again, and serve will rebuild the shard from Kafka",
+		m.keysOf(input, number))
 }
 
 // checkpointOf returns a new shard's first checkpoint and marker.

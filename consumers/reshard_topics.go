@@ -14,7 +14,9 @@ import (
 // partitions, and nothing in these topics is needed any more.
 func (m *move) replaceTopics(ctx context.Context) error {
 	names := m.internalTopics()
-	specs := slices.DeleteFunc(m.topics(m.TopicSettings), func(spec kafka.TopicSpec) bool { return !slices.Contains(names, spec.Name) })
+	specs := slices.DeleteFunc(m.topics(m.TopicSettings), func(spec kafka.TopicSpec) bool {
+		return !slices.Contains(names, spec.Name)
+	})
 	var err error
 	// A send that starts in between creates the missing topics, with a number of its own.
 	const attempts = 3
@@ -52,13 +54,14 @@ func (r Reshard) alignInputs(ctx context.Context, client *kafka.Client) error {
 		const problem = "keyed events will be forwarded between shards, which is slower, until the topic has more partitions; "
 		command := client.GrowCommand(name, wanted)
 		if status.Lag > 0 {
-			r.Logger.Warn(problem+"new events could overtake its unread ones, so once serve has read those, repeat this reshard or add them yourself",
-				"topic", name, "run", command)
+			r.Logger.Warn(problem+"new events could overtake its unread ones, "+
+				"so once serve has read those, repeat this reshard or add them yourself", "topic", name, "run", command)
 			continue
 		}
 		switch err := client.Grow(ctx, name, wanted); {
 		case err == nil:
-			r.Logger.Info("added partitions, so that keyed events need no forwarding", "topic", name, "from", topic.Partitions, "to", wanted)
+			r.Logger.Info("added partitions, so that keyed events need no forwarding",
+				"topic", name, "from", topic.Partitions, "to", wanted)
 		case errors.Is(err, kerr.TopicAuthorizationFailed):
 			r.Logger.Warn(problem+"the Kafka user lacks the Alter ACL", "topic", name, "run", command)
 		default:

@@ -63,7 +63,8 @@ func newShards(config *Config, pipeline Pipeline, log Log, store state.Store) []
 func newShard(config *Config, pipeline Pipeline, number int, log Log, store state.Store) *shard {
 	stored := store.Shard(pipeline.input, number)
 	return &shard{
-		config: config, pipeline: pipeline, number: number, log: log, state: stored, archive: newArchive(config.Deployment, stored, ""),
+		config: config, pipeline: pipeline, number: number, log: log,
+		state: stored, archive: newArchive(config.Deployment, stored, ""),
 		logger: config.Logger.With("pipeline", pipeline.input, "shard", number), trouble: errStarting, interrupt: func() {},
 	}
 }
@@ -134,6 +135,10 @@ func (s *shard) run(ctx context.Context, holds func(context.Context, int) bool) 
 	return nil
 }
 
+func mayPass(err error) bool {
+	return errors.Is(err, state.ErrFenced) || errors.Is(err, state.ErrUnavailable) || errors.Is(err, kafka.ErrUnavailable)
+}
+
 // tolerate returns nil if trying again can help.
 func (s *shard) tolerate(err error) error {
 	s.setTrouble(err)
@@ -141,7 +146,7 @@ func (s *shard) tolerate(err error) error {
 	case errors.Is(err, errCaughtUp), errors.Is(err, errNotHeld), errors.Is(err, errMigrating):
 	case errors.Is(err, errInputsChanged):
 		s.logger.Info("an input topic has changed; reading its partitions afresh")
-	case errors.Is(err, state.ErrFenced), errors.Is(err, state.ErrUnavailable), errors.Is(err, kafka.ErrUnavailable):
+	case mayPass(err):
 		s.logger.Warn("the shard has paused, and will resume from its last commit", "error", err)
 	default:
 		return fmt.Errorf("%s shard %d: %w", s.pipeline.input, s.number, err)

@@ -26,7 +26,9 @@ func (d Deployment) MirrorStored(ctx context.Context, store state.Store, pipelin
 	return nil
 }
 
-func (d Deployment) readable(ctx context.Context, shard state.Shard, number int, rewriter processors.Rewriter) (processors.Archive, error) {
+func (d Deployment) readable(
+	ctx context.Context, shard state.Shard, number int, rewriter processors.Rewriter,
+) (processors.Archive, error) {
 	head, err := shard.Head(ctx)
 	if err != nil {
 		return nil, err

@@ -140,6 +140,14 @@ func (f *Flags) OpenPrivately(ctx context.Context) (*Backend, error) {
 	return private.open(ctx, false)
 }
 
+// OpenExisting is OpenPrivately for a command that must not create a local folder.
+func (f *Flags) OpenExisting(ctx context.Context) (*Backend, error) {
+	if err := f.RequireState(); err != nil {
+		return nil, err
+	}
+	return f.OpenPrivately(ctx)
+}
+
 // TopicSettings returns the settings of the topics that crowdstream creates.
 func (f *KafkaFlags) TopicSettings() map[string]string {
 	if len(f.Brokers) == 0 {

@@ -29,10 +29,7 @@ Examples:
 }
 
 func (c *resetCommand) Run(ctx context.Context, streams *Streams) (err error) {
-	if err := c.Backend.RequireState(); err != nil {
-		return err
-	}
-	b, err := c.Backend.OpenPrivately(ctx)
+	b, err := c.Backend.OpenExisting(ctx)
 	if err != nil {
 		return err
 	}

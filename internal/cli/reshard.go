@@ -29,10 +29,7 @@ func (c *reshardCommand) Run(ctx context.Context, streams *Streams) (err error) 
 	if c.Shards < 1 || c.Shards > service.MaxShards {
 		return fmt.Errorf("--shards must be between 1 and %d", service.MaxShards)
 	}
-	if err := c.Backend.RequireState(); err != nil {
-		return err
-	}
-	b, err := c.Backend.OpenPrivately(ctx)
+	b, err := c.Backend.OpenExisting(ctx)
 	if err != nil {
 		return err
 	}
