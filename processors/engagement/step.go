@@ -12,7 +12,7 @@ import (
 const (
 	// draftViews is the most views that a shard learns in one workspace, and so how far behind it
 	// the other shards and queries can be.
-	draftViews = 8192
+	draftViews = 4096
 	// lockedViews is how many it learns under one hold of its users' lock, for which a query may wait.
 	lockedViews = 128
 )
@@ -38,11 +38,11 @@ func (p *Processor) Step(batch processors.Minibatch[schemas.Session], out *proce
 		return fmt.Errorf("reading the users of shard %d: %w", batch.Shard, err)
 	}
 	out.Scores = slices.Grow(out.Scores, len(s.events))
-	for start, end := 0, 0; start < len(s.events); start = end {
+	for events, slots := s.events, s.slots; len(events) > 0; {
 		// A young model changes fast, so shards hear from each other more often.
-		size := min(lockedViews+p.regression.Load().clock/64, draftViews)
-		end = min(start+int(size), len(s.events))
-		p.learn(batch.Shard, s.users, s.events[start:end], s.slots[start:end], out)
+		size := int(min(lockedViews+p.regression.Load().clock/64, draftViews, uint64(len(events))))
+		p.learn(batch.Shard, s.users, events[:size], slots[:size], out)
+		events, slots = events[size:], slots[size:]
 	}
 	if !stored {
 		return nil

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/crowdstream/crowdstream/internal/simulator"
 	"github.com/crowdstream/crowdstream/processors"
@@ -239,4 +240,43 @@ func TestShardsAndQueriesRunSideBySide(t *testing.T) {
 	}
 	group.Wait()
 	require.EqualValues(t, len(views), processor.Stats().Views)
+}
+
+// The shards overlap differently each time, but never by more than a draft.
+func TestAccuracyOfShardsSideBySide(t *testing.T) {
+	const shards = 4
+	views := simulator.NewAudience(simulator.AudienceConfig{Seed: 3, HotShare: 1.0 / 3}).Take(200_000)
+	processor, archives := create(t, engagement.Config{Shards: shards}), make([]processors.Memory, shards)
+	scores := make([][]schemas.Score, shards)
+	for shard := range shards {
+		require.NoError(t, processor.Open(shard, &archives[shard]))
+	}
+	for round := range slices.Chunk(views, 4000) {
+		var group errgroup.Group
+		for shard, own := range route(round, shards) {
+			group.Go(func() error {
+				var effects processors.Effects
+				err := processor.Step(processors.Minibatch[schemas.Session]{Shard: shard, Events: own}, &effects)
+				archives[shard].Apply(append(effects.Entries, effects.Shared...))
+				scores[shard] = append(scores[shard], effects.Scores...)
+				return err
+			})
+		}
+		require.NoError(t, group.Wait())
+	}
+	alone, got := rmse(newFile(t, engagement.ModelDefault).score(views...)), rmse(slices.Concat(scores...))
+	t.Logf("%+.2f%%", 100*(got/alone-1))
+	require.InEpsilon(t, alone, got, 0.005)
+
+	// No merge was lost: every view is counted, and the stored parts pool to what memory holds.
+	restored, learned := create(t, engagement.Config{Shards: shards}), uint64(0)
+	for shard := range shards {
+		require.NoError(t, restored.Mirror(shard, &archives[shard]))
+	}
+	for video := range processor.Videos() {
+		learned += video.Views
+		candidate := engagement.Candidate{Video: video.ID, Context: "tv"}
+		require.InDelta(t, predict(t, processor, "u1", candidate)[0].Predicted, predict(t, restored, "u1", candidate)[0].Predicted, 1e-4)
+	}
+	require.EqualValues(t, len(views), learned)
 }
