@@ -157,7 +157,7 @@ func (m *minibatch) apply(runs []run, unerased []schemas.Person, number uint64, 
 	for i := range runs {
 		count += runs[i].events()
 	}
-	m.reserve(count)
+	m.reserve(min(count, minibatchEvents*5/4)) // more only if many are forwarded, and so not kept
 	m.erasedUntil = m.erasures.latest(m.input)
 	for _, who := range unerased {
 		m.recall(who)

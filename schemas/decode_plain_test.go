@@ -29,7 +29,7 @@ func requireSameDecoding[E any](t failer, data []byte, decode, decodeAny func(*E
 func hasNaN(event any) bool { return strings.Contains(fmt.Sprint(event), "{NaN true}") }
 
 func requireOneDecoder(t failer, data []byte) {
-	requireSameDecoding(t, data, (*Label).DecodeJSON, (*Label).decodeAny)
+	requireSameDecoding(t, data, (*Label).decode, (*Label).decodeAny)
 	requireSameDecoding(t, data, (*Session).DecodeJSON, (*Session).decodeAny)
 }
 
