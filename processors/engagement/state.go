@@ -7,7 +7,6 @@ import (
 
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/engagement/repeats"
-	"github.com/crowdstream/crowdstream/processors/interest"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -33,7 +32,7 @@ func (p *Processor) load(number int, archive processors.Archive, owned bool) err
 		return fmt.Errorf("reading shard %d: %w", number, err)
 	}
 	p.shards[number].Store(nil)
-	if err := p.put(number, entries, newTally(p.formula), (*interest.Table).Load); err != nil {
+	if err := p.put(number, entries, true); err != nil {
 		return err
 	}
 	p.shards[number].Store(s)
@@ -86,13 +85,15 @@ func (p *Processor) Merge(number int, entries []schemas.Entry) error {
 			return fmt.Errorf("mirroring shard %d: %w", number, err)
 		}
 	}
-	return p.put(number, entries, nil, (*interest.Table).Put)
+	return p.put(number, entries, false)
 }
 
-// put takes a shard's shared entries. The tally is what it has if they hold none; nil keeps its last.
-func (p *Processor) put(
-	number int, entries []schemas.Entry, tally *tally, putParts func(*interest.Table, int, []schemas.Entry) error,
-) error {
+// put takes a shard's shared entries. If they are the whole of them, all others are forgotten.
+func (p *Processor) put(number int, entries []schemas.Entry, whole bool) error {
+	tally := p.regression.Load().tallies[number]
+	if whole {
+		tally = newTally(p.formula)
+	}
 	for _, entry := range entries {
 		if entry.Table == regressionTable {
 			tally = newTally(p.formula)
@@ -101,11 +102,9 @@ func (p *Processor) put(
 			}
 		}
 	}
-	if tally != nil {
-		p.regression.publish(number, tally, 0)
-	}
+	p.regression.publish(number, tally, 0)
 	for _, table := range p.tables() {
-		if err := putParts(table, number, entries); err != nil {
+		if err := table.Put(number, entries, whole); err != nil {
 			return fmt.Errorf("shard %d: %w", number, err)
 		}
 	}

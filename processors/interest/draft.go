@@ -20,8 +20,7 @@ type Draft struct {
 // Copy is one row of a draft: the table's as it was fetched, with what was learned since.
 type Copy struct {
 	Row
-	// fetched is the row as it was, and added is the weight that has come since. Those who
-	// learn nothing leave it at zero.
+	// added is the weight that has been learned. Unless it is zero, fetched is the row as it was.
 	fetched Row
 	added   float32
 	key     string

@@ -52,7 +52,7 @@ func TestARowIsTheForgettingMeanOfItsProposalsOnAnyShards(t *testing.T) {
 			merge(shard)
 			var effects processors.Effects
 			table.Flush(shard, &effects)
-			require.NoError(t, mirror.Put(shard, effects.Shared))
+			require.NoError(t, mirror.Put(shard, effects.Shared, false))
 		}
 		for _, row := range []*Copy{fetch(table.NewDraft(), "key"), fetch(mirror.NewDraft(), "key")} {
 			require.InDelta(t, sum/weight, row.Values[0], 1e-5)

@@ -31,7 +31,11 @@ type Table struct {
 	unsaved []unsaved
 }
 
-const stripeCount, warmRows = 16, 64
+const (
+	stripeCount = 16
+	// warmRows is how many rows are warmed at a time.
+	warmRows = 64
+)
 
 func stripeOf(key string) int { return int(xxhash.Sum64String(key) % stripeCount) }
 
@@ -136,19 +140,16 @@ func (t *Table) Flush(shard int, out *processors.Effects) {
 }
 
 func (u *unsaved) endRound() {
-	*u = unsaved{round: max(u.round+1, 1), keys: u.keys[:0], parts: u.parts[:0]}
+	u.round = max(u.round+1, 1) // zero is for a part that was never listed
+	u.keys, u.parts = u.keys[:0], u.parts[:0]
 }
 
-// Put replaces a shard's parts with those of the entries that belong to this table.
-func (t *Table) Put(shard int, entries []schemas.Entry) error { return t.put(shard, entries, false) }
-
-// Load is Put, and forgets the shard's other parts. No row is ever seen between the two.
-func (t *Table) Load(shard int, entries []schemas.Entry) error {
-	t.unsaved[shard].endRound()
-	return t.put(shard, entries, true)
-}
-
-func (t *Table) put(shard int, entries []schemas.Entry, whole bool) error {
+// Put replaces a shard's parts with those of the entries that belong to this table. If they are
+// the whole of its parts, it forgets the others, and no row is seen between the two.
+func (t *Table) Put(shard int, entries []schemas.Entry, whole bool) error {
+	if whole {
+		t.unsaved[shard].endRound()
+	}
 	var striped [stripeCount][]*schemas.Entry
 	for i := range entries {
 		if entry := &entries[i]; entry.Table == t.name {
