@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -44,17 +45,21 @@ func TestMemoryWithEndlessTasksAndUsers(t *testing.T) {
 }
 
 // soak feeds one instance ten usual runs, and holds each one's peak resident size to the first's.
+// A run is one transaction, and so arrives as a backlog. Otherwise the peak would depend on whether
+// the instance happened to fall behind and fill its minibatches.
 func soak(d *deployment, next func(i int) (schemas.Label, schemas.Session)) {
 	const runs, megabyte = 10, 1 << 20
 	t := d.t
 	t.Parallel()
 	d.startAll(1)
-	instance, producer, pairs := d.instances[0], d.producer(), *usualRun/2
+	instance, pairs := d.instances[0], *usualRun/2
+	producer := d.producer(kgo.TransactionalID("soak-"+d.name), kgo.TransactionTimeout(5*time.Minute))
 	var peaks []float64
 	for run := range runs {
 		instance.ResetPeak()
 		var label schemas.Label
 		var view schemas.Session
+		must(t, producer.BeginTransaction())
 		must(t, harness.Produce(t.Context(), producer, 2*pairs, func(i int) *kgo.Record {
 			if i%2 == 1 {
 				return &kgo.Record{Topic: schemas.TopicSessions.In(d.name), Key: []byte(view.User), Value: view.AppendJSON(nil)}
@@ -62,6 +67,7 @@ func soak(d *deployment, next func(i int) (schemas.Label, schemas.Session)) {
 			label, view = next(run*pairs + i/2)
 			return &kgo.Record{Topic: schemas.TopicLabels.In(d.name), Key: []byte(label.Task), Value: label.AppendJSON(nil)}
 		}))
+		must(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
 		must(t, d.awaitIdle())
 		peaks = append(peaks, instance.PeakResident()/megabyte)
 		t.Logf("run %2d: a peak of %.0f MB, and %.0f MB when idle", run+1, peaks[run], instance.Resident()/megabyte)

@@ -1,6 +1,7 @@
 package repeats
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/crowdstream/crowdstream/processors"
@@ -79,20 +80,22 @@ func (m *Memory) spill(s *spill, out *processors.Effects) {
 	lane.recent.clear()
 }
 
-// viewsWith returns the lane's recent views and those in the lists.
-func (l *lane) viewsWith(lists [][]byte) []seenView {
-	views := make([]seenView, 0, l.recent.size+len(lists)*bucketViews)
-	for _, list := range lists {
-		for ; len(list) > 0; list = list[seenViewBytes:] {
-			views = append(views, decodeSeenView(list))
+// viewsWith yields the lane's recent views and those in the lists.
+func (l *lane) viewsWith(lists [][]byte) iter.Seq[seenView] {
+	return func(yield func(seenView) bool) {
+		for _, list := range lists {
+			for ; len(list) > 0; list = list[seenViewBytes:] {
+				if !yield(decodeSeenView(list)) {
+					return
+				}
+			}
+		}
+		for _, view := range l.recent.cells {
+			if view.name != 0 && !yield(view) {
+				return
+			}
 		}
 	}
-	for _, view := range l.recent.cells {
-		if view.name != 0 {
-			views = append(views, view)
-		}
-	}
-	return views
 }
 
 // probe is a run that may hold a name.

@@ -1,6 +1,7 @@
 package repeats
 
 import (
+	"slices"
 	"strconv"
 	"testing"
 
@@ -108,4 +109,30 @@ func TestRepeatsKeepLittleInMemoryAndEachViewOnceInTheArchive(t *testing.T) {
 	require.Less(t, journalled, int(r.window)+pageViews)
 	require.Equal(t, views, spilled+resident)
 	require.NotContains(t, commit(t, r, archive, numbered(0, views, 1)), FirstSeen)
+}
+
+func FuzzStoredEntries(f *testing.F) {
+	whole := &processors.Memory{}
+	commit(f, smallRepeats(f, whole), whole, numbered(0, 700, 1))
+	var entries []schemas.Entry
+	for _, table := range []string{journalTable, runsTable, bucketsTable} {
+		page, _, err := whole.Scan(table, "", 1000)
+		require.NoError(f, err)
+		entries = append(entries, page...)
+		f.Add(table, page[0].Key, page[0].Value[1:])
+		f.Add(table, page[0].Key, slices.Repeat([]byte{0xff}, len(page[0].Value)))
+		f.Add(table, "9:9", page[0].Value)
+	}
+	f.Fuzz(func(t *testing.T, table, key string, value []byte) {
+		archive := &processors.Memory{}
+		archive.Apply(append(slices.Clip(entries), schemas.Entry{Table: table, Key: key, Value: value}))
+		m, err := Open(archive, 1)
+		if err == nil {
+			m.window = 2 * laneCount
+			_, err = m.Admit(nil, numbered(350, 1000, 1), &processors.Effects{})
+		}
+		if err != nil {
+			require.ErrorContains(t, err, "damaged")
+		}
+	})
 }

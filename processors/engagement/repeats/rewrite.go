@@ -2,6 +2,7 @@ package repeats
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/crowdstream/crowdstream/processors"
 )
@@ -39,7 +40,7 @@ func rewriteLane(job processors.Rewrite, memories []*Memory, number int) error {
 		if err != nil {
 			return err
 		}
-		for _, view := range m.lanes[number].viewsWith(lists) {
+		for view := range m.lanes[number].viewsWith(lists) {
 			shard := view.user.Partition(job.Shards)
 			routed[shard] = append(routed[shard], view)
 		}
@@ -49,7 +50,7 @@ func rewriteLane(job processors.Rewrite, memories []*Memory, number int) error {
 			continue
 		}
 		only := run{lane: number}
-		if err := job.Write(shard, only.fill(nil, views, limitsOf(job.Shards), 0)); err != nil {
+		if err := job.Write(shard, only.fill(nil, slices.Values(views), limitsOf(job.Shards), 0)); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package repeats
 import (
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 
@@ -48,14 +49,16 @@ func bucketKeys(runs []run) (keys []string) {
 	return keys
 }
 
-// fill makes the run hold the views, and appends its entries.
-func (r *run) fill(entries []schemas.Entry, views []seenView, limits limits, count uint64) []schemas.Entry {
-	r.size = len(views)
+// fill makes a new run hold the views, and appends its entries.
+func (r *run) fill(entries []schemas.Entry, views iter.Seq[seenView], limits limits, count uint64) []schemas.Entry {
+	for range views {
+		r.size++
+	}
 	if r.size <= limits.filtered {
 		r.filter = newNameFilter(r.size)
 	}
 	sizes := make([]int, r.buckets())
-	for _, view := range views {
+	for view := range views {
 		sizes[placeOf(view.name, len(sizes))] += seenViewBytes
 		r.filter.add(view.name)
 	}
@@ -65,7 +68,7 @@ func (r *run) fill(entries []schemas.Entry, views []seenView, limits limits, cou
 			lists[bucket], room = room[:0:size], room[size:]
 		}
 	}
-	for _, view := range views {
+	for view := range views {
 		list := &lists[placeOf(view.name, len(lists))]
 		*list = view.appendTo(*list)
 	}
