@@ -11,12 +11,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/crowdstream/crowdstream/processors"
-	"github.com/crowdstream/crowdstream/processors/processortest"
 	"github.com/crowdstream/crowdstream/processors/vti"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
-// driver times the stream driver in this process, with no Kafka and no store, on one core and on two.
+// driver times the stream driver in this process, with no Kafka and a store in memory, on one core and on two.
 func (b *bench) driver(ctx context.Context) error {
 	if runtime.NumCPU() < 2 {
 		return fmt.Errorf("%w: it needs two cores", errSkipped)
@@ -46,8 +45,9 @@ func (b *bench) driver(ctx context.Context) error {
 func stepAll(ctx context.Context, shards [][]schemas.Label) error {
 	const minibatch = 20_000
 	p := vti.New(vti.Config{Shards: len(shards)})
+	archives := make([]processors.Memory, len(shards))
 	for shard := range shards {
-		if err := p.Open(shard, &processortest.Archive{}); err != nil {
+		if err := p.Open(shard, &archives[shard]); err != nil {
 			return err
 		}
 	}
@@ -62,6 +62,8 @@ func stepAll(ctx context.Context, shards [][]schemas.Label) error {
 				if err := p.Step(batch, &out); err != nil || ctx.Err() != nil {
 					return errors.Join(err, ctx.Err())
 				}
+				archives[shard].Apply(out.Entries)
+				archives[shard].Apply(out.Shared)
 				p.Pending(shard) // which tells the processor that the step is committed
 			}
 			return nil

@@ -62,9 +62,6 @@ func (s *shard) migrateClaimed(ctx context.Context, r *rewrite, nowMicros int64)
 	began := time.Now()
 	job := s.config.migration(s.number, r.shard.Owned(r.token), &r.checkpoint, nowMicros)
 	s.logger.Info("migrating the shard", "from_format", job.Format, "events", r.checkpoint.Events)
-	if s.pipeline.rewriter == nil {
-		return s.migrateInPlace(ctx, r, job)
-	}
 	if !r.progress.Sealed {
 		if err := r.begin(ctx, 0); err != nil {
 			return err
@@ -91,19 +88,4 @@ func (d Deployment) migration(shard int, from processors.Archive, stored *state.
 	}
 	job.From[shard] = from
 	return job
-}
-
-// migrateInPlace is for a processor that is no Rewriter.
-func (s *shard) migrateInPlace(ctx context.Context, r *rewrite, job processors.Rewrite) error {
-	var changes processors.Effects
-	if old, ok := s.pipeline.model.(interface {
-		Migrate(processors.Archive, int, int64, *processors.Effects) error
-	}); ok {
-		if err := old.Migrate(job.From[s.number], job.Format, job.NowMicros, &changes); err != nil {
-			return err
-		}
-	}
-	migrated := r.original()
-	migrated.Format = state.Format
-	return r.store(ctx, state.Commit{Checkpoint: migrated, Entries: changes.Entries, Shared: changes.Shared})
 }

@@ -102,20 +102,18 @@ func (d *deployment) checkEngagement(store state.Store, want *expected, found fi
 	}
 }
 
-// checkErased looks for erased workers in the bytes of the tables that name workers.
+// checkErased looks for erased workers in the keys of workers' sums and results. The audit has
+// shown that the tasks and the journals name no others.
 func (d *deployment) checkErased(store state.Store, want *expected, found findings) {
 	for shard := range d.shards {
-		for _, table := range []string{"workers", "verdicts"} {
-			must(d.t, processors.ScanAll(store.Shard(schemas.TopicLabels, shard), table, func(key string, value []byte) error {
-				project, id, _ := strings.Cut(key, "/")
-				if table == "workers" {
-					id = string((&schemas.FrameReader{Rest: value}).Bytes())
+		for worker := range want.erasedWorkers {
+			for _, table := range []string{"worker/" + worker.project, "verdict/" + worker.project} {
+				stored, err := store.Shard(schemas.TopicLabels, shard).Get(table, []string{worker.id})
+				must(d.t, err)
+				if want.erasedWorkers[worker] && stored[0] != nil {
+					found.add("erased workers are gone", "%s is in table %s of shard %d", worker.id, table, shard)
 				}
-				if want.erasedWorkers[name{project, id}] {
-					found.add("erased workers are gone", "%s/%s is in table %s of shard %d", project, id, table, shard)
-				}
-				return nil
-			}))
+			}
 		}
 	}
 }

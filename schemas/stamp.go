@@ -55,7 +55,7 @@ func (s Stamp) SharesPartition(other Stamp) bool {
 type Timing struct {
 	Stamp Stamp `json:"-"`
 	// Lead is how far the event's own time was ahead of its arrival in Kafka, in microseconds.
-	// It is usually negative, and zero in a file.
+	// It is usually negative, and never positive in a file.
 	Lead int64 `json:"-"`
 	// HasTime is true if the event has a time of its own.
 	HasTime bool `json:"-"`
@@ -88,12 +88,13 @@ func (t *Timing) Arrived(at Stamp) {
 	t.Stamp = at
 }
 
-// InRow stamps the event with its place in a file. A file has no clock, so its own time stands.
+// InRow stamps the event with its place in a file, whose Micros is the greatest time of the rows
+// above. A file has no clock, so the event's own time stands, and rows arrive in their order.
 func (t *Timing) InRow(at Stamp) {
 	if t.HasTime {
-		at.Micros = t.Stamp.Micros
+		at.Micros = max(at.Micros, t.OwnMicros())
 	}
-	t.Stamp = at
+	t.Arrived(at)
 }
 
 func (t *Timing) parseTime(text string) error {

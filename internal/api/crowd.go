@@ -5,7 +5,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -21,12 +21,12 @@ type TaskList struct {
 // ListedTask is a task's result, with its votes if they were asked for.
 type ListedTask struct {
 	schemas.TaskResult
-	Votes []vti.Vote `json:"votes,omitzero"`
+	Votes []query.Vote `json:"votes,omitzero"`
 }
 
 // Assignments are the tasks to give a worker, best first.
 type Assignments struct {
-	Tasks []vti.Assignment `json:"tasks"`
+	Tasks []query.Assignment `json:"tasks"`
 }
 
 type taskRequest struct {
@@ -67,24 +67,24 @@ type nextRequest struct {
 func (r *routes) addTasks() {
 	crowdQuery(r, "tasks", "/v1/projects/{project}/tasks", "List tasks, in no set order", r.tasks)
 	crowdQuery(r, "task", "/v1/projects/{project}/tasks/{task}", "Get a task's result and votes",
-		func(in *taskRequest) (vti.TaskDetail, error) { return r.Crowd.Task(in.Project, in.Task) })
+		func(in *taskRequest) (query.TaskDetail, error) { return r.Crowd.Task(in.Project, in.Task) })
 	crowdQuery(r, "hardest-tasks", "/v1/projects/{project}/hardest-tasks", "List the most difficult tasks, with their votes",
 		func(in *hardestRequest) (TaskList, error) {
 			results, err := r.Crowd.HardestTasks(in.Project, in.Limit)
 			if err != nil {
 				return TaskList{}, err
 			}
-			return r.listTasks(vti.TaskPage{Tasks: results}, true)
+			return r.listTasks(query.TaskPage{Tasks: results}, true)
 		})
 }
 
 func (r *routes) addWorkers() {
 	crowdQuery(r, "workers", "/v1/projects/{project}/workers", "List workers, worst first",
-		func(in *workersRequest) (vti.WorkerPage, error) {
-			return r.Crowd.Workers(in.Project, vti.WorkerFilter{Verdict: in.Verdict, Cursor: in.Cursor, Limit: in.Limit})
+		func(in *workersRequest) (query.WorkerPage, error) {
+			return r.Crowd.Workers(in.Project, query.WorkerFilter{Verdict: in.Verdict, Cursor: in.Cursor, Limit: in.Limit})
 		})
 	crowdQuery(r, "worker", "/v1/projects/{project}/workers/{worker}", "Get a worker's verdict and its evidence",
-		func(in *workerRequest) (vti.WorkerDetail, error) { return r.Crowd.Worker(in.Project, in.Worker) })
+		func(in *workerRequest) (query.WorkerDetail, error) { return r.Crowd.Worker(in.Project, in.Worker) })
 	crowdQuery(r, "next-tasks", "/v1/projects/{project}/workers/{worker}/next", "List the open tasks on which a worker's next label is worth most",
 		func(in *nextRequest) (Assignments, error) {
 			tasks, err := r.Crowd.NextTasks(in.Project, in.Worker, in.N)
@@ -96,14 +96,14 @@ func (r *routes) tasks(in *tasksRequest) (TaskList, error) {
 	if in.Votes && in.Limit > maxTasksWithVotes {
 		return TaskList{}, huma.Error422UnprocessableEntity("with votes, limit is at most 100")
 	}
-	page, err := r.Crowd.Tasks(in.Project, vti.TaskFilter{Status: in.Status, Disputed: in.Disputed, Cursor: in.Cursor, Limit: in.Limit})
+	page, err := r.Crowd.Tasks(in.Project, query.TaskFilter{Status: in.Status, Disputed: in.Disputed, Cursor: in.Cursor, Limit: in.Limit})
 	if err != nil {
 		return TaskList{}, err
 	}
 	return r.listTasks(page, in.Votes)
 }
 
-func (r *routes) listTasks(page vti.TaskPage, withVotes bool) (TaskList, error) {
+func (r *routes) listTasks(page query.TaskPage, withVotes bool) (TaskList, error) {
 	list := TaskList{Tasks: make([]ListedTask, len(page.Tasks)), Next: page.Next}
 	for i, result := range page.Tasks {
 		if list.Tasks[i].TaskResult = result; !withVotes {
@@ -111,7 +111,7 @@ func (r *routes) listTasks(page vti.TaskPage, withVotes bool) (TaskList, error) 
 		}
 		// A task whose last answer has just been retracted is listed with no votes.
 		detail, err := r.Crowd.Task(result.Project, result.Task)
-		if err != nil && !errors.Is(err, vti.ErrUnknownTask) {
+		if err != nil && !errors.Is(err, query.ErrUnknownTask) {
 			return list, err
 		}
 		list.Tasks[i].Votes = detail.Votes

@@ -14,7 +14,7 @@ import (
 	"github.com/crowdstream/crowdstream/consumers/kafka"
 	"github.com/crowdstream/crowdstream/internal/simulator"
 	"github.com/crowdstream/crowdstream/internal/testkit"
-	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -40,13 +40,13 @@ func TestAnyIDCanBeAskedFor(t *testing.T) {
 			return []string{byQuery, fmt.Sprintf("/v1/projects/%s/%ss/%[1]s", url.PathEscape(id), kind)}
 		}
 		for _, path := range paths("task") {
-			if task := get[vti.TaskDetail](l, path); task.Task != id || len(task.Votes) != 1 || task.Votes[0].Worker != id {
+			if task := get[query.TaskDetail](l, path); task.Task != id || len(task.Votes) != 1 || task.Votes[0].Worker != id {
 				t.Errorf("%s: got %+v", path, task)
 			}
 		}
 		for _, path := range paths("worker") {
 			testkit.Until(l.T, time.Minute, path+" is found", func() bool { status, _ := l.call(http.MethodGet, path, ""); return status == http.StatusOK })
-			if worker := get[vti.WorkerDetail](l, path); worker.Worker != id || worker.Project != id {
+			if worker := get[query.WorkerDetail](l, path); worker.Worker != id || worker.Project != id {
 				t.Errorf("%s: got %+v", path, worker)
 			}
 		}
@@ -77,7 +77,7 @@ func TestListsPageThroughEverythingOnce(t *testing.T) {
 			}
 		}
 	}
-	summary := get[vti.ProjectSummary](l, "/v1/projects/birds")
+	summary := get[query.ProjectSummary](l, "/v1/projects/birds")
 	for path, want := range map[string]int{
 		"?limit=1": 3, "?limit=1&search=BIRD": 2,
 		"/birds/tasks?limit=70": 300, "/birds/tasks?limit=7&status=open": summary.Tasks.Open, "/birds/tasks?disputed=true": 0,
@@ -106,7 +106,7 @@ func TestSettingsApplyAndRefusalsAreListed(t *testing.T) {
 	l := startLocal(t)
 	l.expect("PUT /v1/projects/stars", `{"classes":[1,2,3],"ordered":true,"min_labels":3}`, http.StatusOK, `"classes":["1","2","3"]`)
 	l.settle()
-	if got := get[vti.ProjectSummary](l, "/v1/projects/stars").Settings; len(got.Classes) != 3 || !got.Ordered || got.MinLabels != 3 {
+	if got := get[query.ProjectSummary](l, "/v1/projects/stars").Settings; len(got.Classes) != 3 || !got.Ordered || got.MinLabels != 3 {
 		t.Errorf("settings: %+v", got)
 	}
 	for body, want := range map[string]string{

@@ -9,7 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/crowdstream/crowdstream/processors/engagement"
-	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/state"
 )
 
@@ -19,13 +19,13 @@ func (r *routes) problemOf(err error) error {
 	switch {
 	case errors.As(err, &problem):
 		return err
-	case isAny(err, vti.ErrUnknownProject, vti.ErrUnknownTask, vti.ErrUnknownWorker):
+	case isAny(err, query.ErrUnknownProject, query.ErrUnknownTask, query.ErrUnknownWorker):
 		// A shard may have changed hands during the query.
 		if err := r.complete(); err != nil {
 			return err
 		}
 		return huma.Error404NotFound(err.Error())
-	case isAny(err, vti.ErrBadCursor, engagement.ErrInvalid):
+	case isAny(err, query.ErrBadCursor, engagement.ErrInvalid):
 		return huma.Error422UnprocessableEntity(err.Error())
 	case isAny(err, engagement.ErrNotReady, state.ErrUnavailable, state.ErrFenced):
 		return unavailable(err.Error())

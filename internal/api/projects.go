@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/processors/vti/query"
 )
 
 // InProject is the part of a request that names a project.
@@ -29,10 +29,10 @@ type ProjectPage struct {
 
 // ListedProject is a project's counts.
 type ListedProject struct {
-	Project string           `json:"project"`
-	Labels  int              `json:"labels"`
-	Tasks   vti.TaskCounts   `json:"tasks"`
-	Workers vti.WorkerCounts `json:"workers"`
+	Project string             `json:"project"`
+	Labels  int                `json:"labels"`
+	Tasks   query.TaskCounts   `json:"tasks"`
+	Workers query.WorkerCounts `json:"workers"`
 }
 
 type projectsRequest struct {
@@ -43,7 +43,7 @@ type projectsRequest struct {
 func (r *routes) addProjects() {
 	crowdQuery(r, "projects", "/v1/projects", "List projects", r.projects)
 	crowdQuery(r, "project", "/v1/projects/{project}", "Get a project's settings, progress and distributions",
-		func(in *InProject) (vti.ProjectSummary, error) { return r.Crowd.Project(in.Project) })
+		func(in *InProject) (query.ProjectSummary, error) { return r.Crowd.Project(in.Project) })
 	put := operation(http.MethodPut, "/v1/projects/{project}", "set-project", "Crowd", "Replace a project's settings")
 	route(r, put, r.putSettings)
 	r.describeBody(put, jsonBody("A field that is left out returns to its default.", settingsSchema()))
@@ -51,7 +51,11 @@ func (r *routes) addProjects() {
 
 func (r *routes) projects(in *projectsRequest) (ProjectPage, error) {
 	search := strings.ToLower(strings.TrimSpace(in.Search))
-	names := slices.DeleteFunc(r.Crowd.Projects(), func(name string) bool { return !strings.Contains(strings.ToLower(name), search) })
+	names, err := r.Crowd.Projects()
+	if err != nil {
+		return ProjectPage{}, err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.Contains(strings.ToLower(name), search) })
 	page := ProjectPage{Projects: []ListedProject{}, Total: len(names)}
 	first, _ := slices.BinarySearch(names, in.Cursor)
 	if names = names[first:]; len(names) > in.Limit {
@@ -59,7 +63,7 @@ func (r *routes) projects(in *projectsRequest) (ProjectPage, error) {
 	}
 	for _, name := range names {
 		summary, err := r.Crowd.Project(name)
-		if errors.Is(err, vti.ErrUnknownProject) {
+		if errors.Is(err, query.ErrUnknownProject) {
 			continue
 		} else if err != nil {
 			return page, err

@@ -14,7 +14,7 @@ import (
 
 	"github.com/crowdstream/crowdstream/consumers/kafka"
 	"github.com/crowdstream/crowdstream/internal/phrase"
-	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -63,7 +63,7 @@ func checkEncoded(event *schemas.Label) error {
 	return nil
 }
 
-// checkClasses refuses classes that the model would, and those that look like a mistake.
+// checkClasses refuses classes that look like a mistake.
 func (r *routes) checkClasses(project string, settings *schemas.ProjectSettings, force bool) error {
 	if len(settings.Classes) == 0 {
 		return nil
@@ -72,13 +72,10 @@ func (r *routes) checkClasses(project string, settings *schemas.ProjectSettings,
 		return err
 	}
 	summary, err := r.Crowd.Project(project)
-	if errors.Is(err, vti.ErrUnknownProject) {
+	if errors.Is(err, query.ErrUnknownProject) {
 		return r.complete() // a shard may have changed hands meanwhile
 	} else if err != nil {
 		return err
-	}
-	if err := r.Crowd.CheckSettings(project, settings); err != nil {
-		return huma.Error422UnprocessableEntity(err.Error())
 	}
 	if force {
 		return nil
@@ -88,13 +85,13 @@ func (r *routes) checkClasses(project string, settings *schemas.ProjectSettings,
 
 // checkStranding finds a misspelt list, or one meant for another project: it names a class that
 // no answer has, and leaves out many answers. Only adding or only dropping classes passes.
-func checkStranding(stored []vti.ClassSummary, classes []string) error {
+func checkStranding(stored []query.ClassSummary, classes []string) error {
 	unused := make(map[string]bool, len(classes))
 	for _, class := range classes {
 		unused[schemas.ClassKey(class)] = true
 	}
 	var all, stranded int
-	var largest vti.ClassSummary
+	var largest query.ClassSummary
 	for _, class := range stored {
 		key := schemas.ClassKey(class.Class)
 		all += class.Votes

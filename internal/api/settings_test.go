@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -19,11 +19,11 @@ func TestClassesThatStrandAnswersNeedForce(t *testing.T) {
 		answers = append(answers, schemas.Label{Project: "p", Task: fmt.Sprint(i), Worker: "w", Class: []string{"Cat", "dog"}[i%2]})
 	}
 	post(l, "/v1/labels", append(answers, schemas.Label{Project: "p", Task: "t", Worker: "w", Class: "junk"}))
-	put := func(query, classes string, status int, text string, counted int) {
+	put := func(suffix, classes string, status int, text string, counted int) {
 		t.Helper()
-		l.expect("PUT /v1/projects/p"+query, `{"classes":[`+classes+`]}`, status, text)
+		l.expect("PUT /v1/projects/p"+suffix, `{"classes":[`+classes+`]}`, status, text)
 		l.settle()
-		require.Equal(t, counted, get[vti.ProjectSummary](l, "/v1/projects/p").Labels, classes)
+		require.Equal(t, counted, get[query.ProjectSummary](l, "/v1/projects/p").Labels, classes)
 	}
 	put("", `"yes","no"`, http.StatusConflict, "101 of the 101", 101)
 	put("", `"cat","dgo"`, http.StatusConflict, "51 of the 101", 101)

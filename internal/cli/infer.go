@@ -12,6 +12,7 @@ import (
 	"github.com/crowdstream/crowdstream/internal/dashboard"
 	"github.com/crowdstream/crowdstream/internal/input"
 	"github.com/crowdstream/crowdstream/internal/output"
+	"github.com/crowdstream/crowdstream/processors/baselines"
 	"github.com/crowdstream/crowdstream/processors/vti"
 	"github.com/crowdstream/crowdstream/schemas"
 )
@@ -42,9 +43,9 @@ Examples:
 // Validate is kong's hook for mistakes that show before any file is read.
 func (c *inferCommand) Validate() error {
 	switch {
-	case c.Workers != "" && c.Method != methodVTI:
+	case c.Workers != "" && c.Method != baselines.VTI:
 		return errors.New("--workers needs --method vti")
-	case c.Report != "" && c.Method != methodVTI:
+	case c.Report != "" && c.Method != baselines.VTI:
 		return errors.New("--report needs --method vti")
 	}
 	_, err := c.Settings.declared()
@@ -56,11 +57,9 @@ func (c *inferCommand) Run(ctx context.Context, streams *Streams) error {
 	if err != nil {
 		return err
 	}
-	results := job.model.TaskResults("")
-	if c.Method == methodVTI {
-		err = job.settle(ctx, streams)
-	} else {
-		results = baselineResults(ctx, job.model, c.Method)
+	fit, err := baselines.Start(c.Method, job.model)
+	if err == nil {
+		err = converge(ctx, streams, fit)
 	}
 	// Files come first, so that a reader that stops early, such as head, doesn't lose them.
 	if err == nil && c.Workers != "" {
@@ -68,31 +67,39 @@ func (c *inferCommand) Run(ctx context.Context, streams *Streams) error {
 	}
 	if err == nil && c.Report != "" {
 		err = streams.files.save(c.Report, func(file io.Writer) error {
-			return dashboard.WriteReport(file, sourceName(c.File), job.model)
+			return dashboard.WriteReport(file, sourceName(c.File), job.model.Reader())
 		})
 	}
 	if err != nil {
 		return err
 	}
-	summary, err := c.writeTasks(ctx, streams, results)
+	summary, err := c.writeTasks(ctx, streams, fit.Tasks())
 	if err != nil {
 		return err
 	}
-	if summary.print(streams.Err, job.answers); c.Method == methodVTI {
+	summary.print(streams.Err, job.answers)
+	if c.Method == baselines.VTI {
 		printWorkers(streams.Err, job.model)
 	}
 	return nil
 }
 
-func (c *inferCommand) writeTasks(ctx context.Context, streams *Streams, results iter.Seq2[schemas.TaskResult, error]) (summary taskSummary, err error) {
+// converge is vti.Converge with a count of the passes.
+func converge(ctx context.Context, streams *Streams, fit vti.Fit) error {
+	bar := streams.startProgress("learning")
+	defer bar.clear()
+	for passes := int64(1); ctx.Err() == nil && fit.Iterate(); passes++ {
+		bar.show(passes, -1)
+	}
+	return ctx.Err()
+}
+
+func (c *inferCommand) writeTasks(ctx context.Context, streams *Streams, results iter.Seq[schemas.TaskResult]) (summary taskSummary, err error) {
 	const batchSize = 4096
 	tasks := output.InBackground(output.Tasks(streams.Out, c.Output))
 	defer func() { err = cmp.Or(err, tasks.Close()) }()
 	var batch []schemas.TaskResult
-	for result, err := range results {
-		if err != nil {
-			return summary, err
-		}
+	for result := range results {
 		summary.add(&result)
 		if batch = append(batch, result); len(batch) == batchSize {
 			if err := cmp.Or(ctx.Err(), tasks.Write(batch)); err != nil {
@@ -104,13 +111,13 @@ func (c *inferCommand) writeTasks(ctx context.Context, streams *Streams, results
 	return summary, tasks.Write(batch)
 }
 
-func (c *inferCommand) writeWorkers(file io.Writer, model *vti.Processor) error {
+func (c *inferCommand) writeWorkers(file io.Writer, model *vti.Job) error {
 	flags := c.Output
 	if extension := strings.ToLower(filepath.Ext(c.Workers)); extension == ".csv" || extension == ".jsonl" {
 		flags.OutputFormat = extension[1:]
 	}
 	workers := output.Workers(file, flags)
-	for result := range model.WorkerResults("") {
+	for result := range model.Workers() {
 		_ = workers.Write(&result) // Flush reports it
 	}
 	return workers.Flush()

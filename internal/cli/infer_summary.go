@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -50,11 +51,11 @@ func (s *taskSummary) print(w io.Writer, answers int) {
 
 // printWorkers counts the verdicts and names the least reliable workers. Those with too few
 // labels to judge are never named.
-func printWorkers(w io.Writer, model *vti.Processor) {
+func printWorkers(w io.Writer, model *vti.Job) {
 	const listed = 5
 	var doubtful []schemas.WorkerResult
 	verdicts, total := map[schemas.Verdict]int{}, 0
-	for worker := range model.WorkerResults("") {
+	for worker := range model.Workers() {
 		verdicts[worker.Verdict]++
 		if total++; worker.Verdict != schemas.VerdictReliable && worker.Verdict != schemas.VerdictTooEarly {
 			doubtful = append(doubtful, worker)
@@ -71,7 +72,7 @@ func printWorkers(w io.Writer, model *vti.Processor) {
 	if total == 0 {
 		return
 	}
-	several, each := len(model.Projects()) > 1, ""
+	several, each := len(maps.Collect(model.Projects())) > 1, ""
 	if several {
 		each = ", counted once in each project"
 	}

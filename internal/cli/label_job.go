@@ -12,7 +12,6 @@ import (
 
 	"github.com/crowdstream/crowdstream/internal/input"
 	"github.com/crowdstream/crowdstream/internal/phrase"
-	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti"
 	"github.com/crowdstream/crowdstream/schemas"
 )
@@ -22,8 +21,7 @@ var afterTheFile = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC).UnixMicro()
 
 // labelJob is a file's labels, held by a model.
 type labelJob struct {
-	model    *vti.Processor
-	run      *processors.Run[schemas.Label]
+	model    *vti.Job
 	settings *schemas.ProjectSettings
 	// projects are those that have answers.
 	projects map[string]bool
@@ -31,14 +29,13 @@ type labelJob struct {
 	answers int
 }
 
-// loadLabels reads a file, and its gold if any, into a model that has yet to settle.
+// loadLabels reads a file, and its gold if any, into a job that has yet to be fitted.
 func loadLabels(ctx context.Context, streams *Streams, path, goldPath string, flags input.LabelFlags, declared settingsFlags) (*labelJob, error) {
-	job := &labelJob{model: vti.New(vti.Config{}), projects: map[string]bool{}}
-	var settingsErr, err error
-	job.settings, settingsErr = declared.declared()
-	if job.run, err = processors.Start(job.model); err != nil || settingsErr != nil {
-		return nil, cmp.Or(err, settingsErr)
+	settings, err := declared.declared()
+	if err != nil {
+		return nil, err
 	}
+	job := &labelJob{model: vti.NewJob(vti.Config{}), settings: settings, projects: map[string]bool{}}
 	flags.ClassesDeclared = len(declared.Classes) > 0
 	if err := job.read(ctx, streams, input.Labels, path, flags, job.meetProjects); err != nil {
 		return nil, err
@@ -46,13 +43,26 @@ func loadLabels(ctx context.Context, streams *Streams, path, goldPath string, fl
 	if job.answers == 0 {
 		return nil, errors.New("no answer could be counted")
 	}
-	if goldPath == "" {
-		return job, nil
+	if goldPath != "" {
+		if err := job.readGold(ctx, streams, goldPath, flags); err != nil {
+			return nil, err
+		}
 	}
-	return job, job.read(ctx, streams, input.Truth, goldPath, flags, func(gold []schemas.Label) (err error) {
+	return job, explainFreeText(job.model.Close())
+}
+
+func explainFreeText(err error) error {
+	if errors.Is(err, vti.ErrTooManyClasses) {
+		return fmt.Errorf("%w. Name the right column with --label-column, or list the classes with --classes", err)
+	}
+	return err
+}
+
+func (j *labelJob) readGold(ctx context.Context, streams *Streams, path string, flags input.LabelFlags) error {
+	return j.read(ctx, streams, input.Truth, path, flags, func(gold []schemas.Label) (err error) {
 		for i := 0; i < len(gold) && err == nil; i++ {
 			gold[i].Stamp.Micros = afterTheFile
-			gold[i].Project, err = job.projectOfTruth(gold[i].Project, flags.Project)
+			gold[i].Project, err = j.projectOfTruth(gold[i].Project, flags.Project)
 		}
 		return err
 	})
@@ -77,13 +87,9 @@ func (j *labelJob) read(ctx context.Context, streams *Streams, reader labelReade
 }
 
 func (j *labelJob) step(events []schemas.Label, refused *refusals) error {
-	effects, err := j.run.Step(events)
-	if err != nil {
-		return err
-	}
-	for _, rejection := range effects.Rejected {
+	for _, rejection := range j.model.Add(events) {
 		if errors.Is(rejection.Reason, vti.ErrTooManyClasses) {
-			return fmt.Errorf("%w. Name the right column with --label-column, or list the classes with --classes", rejection.Reason)
+			return explainFreeText(rejection.Reason)
 		}
 		event := &events[rejection.Event]
 		if refused.add(event.Stamp, rejection.Reason.Error()); event.Kind == schemas.KindLabel {
@@ -112,11 +118,10 @@ func (j *labelJob) meetProjects(events []schemas.Label) error {
 			declarations = append(declarations, declaration)
 		}
 	}
-	if j.settings == nil || len(declarations) == 0 {
-		return nil
+	if j.settings != nil {
+		j.model.Add(declarations) // settings are never rejected
 	}
-	_, err := j.run.Step(declarations)
-	return err
+	return nil
 }
 
 // projectOfTruth finds the project of a known answer. One that names none belongs to the
@@ -134,17 +139,4 @@ func (j *labelJob) projectOfTruth(project, flag string) (string, error) {
 			len(names), phrase.Quote(names[0]), phrase.Quote(names[1]))
 	}
 	return names[0], nil
-}
-
-// settle learns until the model has no work left.
-func (j *labelJob) settle(ctx context.Context, streams *Streams) error {
-	bar := streams.startProgress("learning")
-	defer bar.clear()
-	for passes := int64(1); j.model.Pending(0); passes++ {
-		if _, err := j.run.Step(nil); err != nil || ctx.Err() != nil {
-			return cmp.Or(err, ctx.Err())
-		}
-		bar.show(passes, -1)
-	}
-	return nil
 }

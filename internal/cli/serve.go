@@ -23,7 +23,7 @@ type serveCommand struct {
 	LogLevel  slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error."`
 	Backend   backend.Flags `embed:""`
 	// CPUProfile is for the benchmarks.
-	CPUProfile string `hidden:"" help:"A file for a CPU profile of the whole run."`
+	CPUProfile string `hidden:"" file:"out" help:"A file for a CPU profile of the whole run."`
 }
 
 func (*serveCommand) Help() string {

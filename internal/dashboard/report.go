@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -16,16 +16,16 @@ type report struct {
 
 // projectReport holds the beginning of each list, under the name of its tab.
 type projectReport struct {
-	vti.ProjectSummary
-	WorkerLists map[schemas.Verdict][]vti.WorkerDetail `json:"worker_lists"`
-	TaskLists   map[string][]vti.TaskDetail            `json:"task_lists"`
+	query.ProjectSummary
+	WorkerLists map[schemas.Verdict][]query.WorkerDetail `json:"worker_lists"`
+	TaskLists   map[string][]query.TaskDetail            `json:"task_lists"`
 }
 
 var (
 	verdicts = []schemas.Verdict{
 		schemas.VerdictAdversarial, schemas.VerdictSpammer, schemas.VerdictWeak, schemas.VerdictTooEarly, schemas.VerdictReliable,
 	}
-	taskTabs = map[string]vti.TaskFilter{
+	taskTabs = map[string]query.TaskFilter{
 		"open": {Status: schemas.StatusOpen}, "settled": {Status: schemas.StatusSettled},
 		"escalate": {Status: schemas.StatusEscalate}, "disputed": {Disputed: true},
 	}
@@ -33,8 +33,11 @@ var (
 
 // WriteReport writes the projects' pages as one file that needs no server. Its lists are cut
 // short, and shorter the more projects there are, so that a browser can still open it.
-func WriteReport(to io.Writer, title string, crowd *vti.Processor) error {
-	names := crowd.Projects()
+func WriteReport(to io.Writer, title string, crowd *query.Reader) error {
+	names, err := crowd.Projects()
+	if err != nil {
+		return err
+	}
 	r, length := &report{Title: title, Projects: make([]projectReport, len(names))}, min(max(2000/max(len(names), 1), 5), 200)
 	for i, name := range names {
 		summary, err := crowd.Project(name)
@@ -51,10 +54,10 @@ func WriteReport(to io.Writer, title string, crowd *vti.Processor) error {
 	return p.write(to, p.policy, r)
 }
 
-func (p *projectReport) addWorkers(crowd *vti.Processor, length int) error {
-	p.WorkerLists = map[schemas.Verdict][]vti.WorkerDetail{}
+func (p *projectReport) addWorkers(crowd *query.Reader, length int) error {
+	p.WorkerLists = map[schemas.Verdict][]query.WorkerDetail{}
 	for _, verdict := range verdicts {
-		page, err := crowd.Workers(p.Project, vti.WorkerFilter{Verdict: verdict, Limit: length})
+		page, err := crowd.Workers(p.Project, query.WorkerFilter{Verdict: verdict, Limit: length})
 		if err != nil {
 			return err
 		}
@@ -69,7 +72,7 @@ func (p *projectReport) addWorkers(crowd *vti.Processor, length int) error {
 	return nil
 }
 
-func (p *projectReport) addTasks(crowd *vti.Processor, length int) error {
+func (p *projectReport) addTasks(crowd *query.Reader, length int) error {
 	hardest, err := crowd.HardestTasks(p.Project, length)
 	if err != nil {
 		return err
@@ -86,7 +89,7 @@ func (p *projectReport) addTasks(crowd *vti.Processor, length int) error {
 			lists[tab], filter.Cursor, more = append(lists[tab], page.Tasks...), page.Next, page.Next != ""
 		}
 	}
-	p.TaskLists = map[string][]vti.TaskDetail{}
+	p.TaskLists = map[string][]query.TaskDetail{}
 	for tab, results := range lists {
 		for _, result := range results {
 			detail, err := crowd.Task(p.Project, result.Task)

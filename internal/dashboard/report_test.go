@@ -13,25 +13,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crowdstream/crowdstream/internal/simulator"
-	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti"
 )
 
 func TestAReportHoldsItsDataAsTextAndAllowsOnlyItsOwnScript(t *testing.T) {
 	const markup = `</script><script>alert(1)</script><!--`
-	crowd := vti.New(vti.Config{})
-	run, err := processors.Start(crowd)
-	require.NoError(t, err)
 	labels := slices.Collect(simulator.NewCrowd(simulator.CrowdConfig{Seed: 1, Project: markup, Tasks: 900, Workers: 20, LabelsPerTask: 5}).All())
 	labels[0].Worker, labels[1].Class = markup, markup
-	_, err = run.Step(labels)
+	job, err := vti.Infer(t.Context(), labels)
 	require.NoError(t, err)
-	for crowd.Pending(0) {
-		_, err = run.Step(nil)
-		require.NoError(t, err)
-	}
 	var page strings.Builder
-	require.NoError(t, WriteReport(&page, markup, crowd))
+	require.NoError(t, WriteReport(&page, markup, job.Reader()))
 
 	scripts := regexp.MustCompile(`(?s)<script[^>]*>(.*?)</script>`).FindAllStringSubmatch(page.String(), -1)
 	require.Len(t, scripts, 2)

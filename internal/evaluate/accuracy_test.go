@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crowdstream/crowdstream/internal/report"
+	"github.com/crowdstream/crowdstream/processors/baselines"
 	"github.com/crowdstream/crowdstream/processors/vti"
-	"github.com/crowdstream/crowdstream/processors/vti/model"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -149,7 +149,7 @@ func TestPublicSetsWithEveryBaseline(t *testing.T) {
 	needThorough(t)
 	table, others := report.Table{Columns: []string{"method", "accuracy", "log-loss", "ECE", "sets", "vti's accuracy there"}}, peers(t)
 	ours := eachSet(t, func(d *Data) figures { return fitted(t, d, methodVTI) })
-	for _, method := range methodNames()[1:] {
+	for _, method := range baselines.Names()[1:] {
 		var taken, beside []figures
 		for i, got := range eachSet(t, func(d *Data) figures { return fitted(t, d, method) }) {
 			if !math.IsNaN(got.accuracy) {
@@ -198,9 +198,9 @@ func TestPublicSetsLeftOutInTurn(t *testing.T) {
 	assert.Greater(t, mean(leftOut).accuracy, 84.5)
 }
 
-func drawTuning(random *rand.Rand) model.Tuning {
+func drawTuning(random *rand.Rand) vti.Tuning {
 	between := func(low, high float64) float64 { return low * math.Pow(high/low, random.Float64()) }
-	tuning := model.DefaultTuning
+	tuning := vti.DefaultTuning
 	tuning.RowPrior, tuning.SkillPrior, tuning.HabitPrior = between(2, 32), between(2, 20), between(3, 40)
 	tuning.EvenPull, tuning.PoolShare, tuning.VoteShare = random.Float64(), random.Float64(), random.Float64()
 	tuning.WeightPrior, tuning.NoiseSigmas = between(3, 40), between(0.5, 6)

@@ -2,7 +2,6 @@
 package evaluate
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,7 +10,6 @@ import (
 	"strconv"
 
 	"github.com/crowdstream/crowdstream/processors/vti"
-	"github.com/crowdstream/crowdstream/processors/vti/model"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -36,24 +34,21 @@ type Data struct {
 	// settings and classes hold each project's settings, and its number of classes.
 	settings map[string]schemas.ProjectSettings
 	classes  map[string]int
-	tuning   model.Tuning
+	tuning   vti.Tuning
 }
 
-// NewData takes the answers, gold and settings that count in a processor, which need not have
+// NewData takes the answers, gold and settings that count in a job, which need not have
 // learned from them. Where truth names a task twice, the later stamp stands.
-func NewData(source *vti.Processor, truth []schemas.Label) (*Data, error) {
-	d := &Data{settings: map[string]schemas.ProjectSettings{}, classes: map[string]int{}}
-	for _, project := range source.Projects() {
-		summary, err := source.Project(project)
-		if err != nil {
+func NewData(source *vti.Job, truth []schemas.Label) (*Data, error) {
+	d := &Data{settings: maps.Collect(source.Projects()), classes: map[string]int{}}
+	kinds, named := map[taskID]schemas.Kind{}, map[[2]string]bool{}
+	for label := range source.Answers() {
+		if err := checkSingle(&label); err != nil {
 			return nil, err
 		}
-		d.settings[project], d.classes[project] = summary.Settings, len(summary.Classes)
-	}
-	kinds := map[taskID]schemas.Kind{}
-	for label, err := range source.Answers("") {
-		if err = cmp.Or(err, checkSingle(&label)); err != nil {
-			return nil, err
+		if class := [2]string{label.Project, label.Class}; !named[class] {
+			named[class] = true
+			d.classes[label.Project]++
 		}
 		if label.Kind == schemas.KindGold {
 			d.gold = append(d.gold, label)
@@ -61,6 +56,9 @@ func NewData(source *vti.Processor, truth []schemas.Label) (*Data, error) {
 			d.answers = append(d.answers, label)
 		}
 		kinds[idOf(&label)] = max(kinds[idOf(&label)], label.Kind)
+	}
+	for project, settings := range d.settings {
+		d.classes[project] = max(d.classes[project], len(settings.Classes))
 	}
 	return d, d.keepTruth(truth, kinds)
 }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/crowdstream/crowdstream/processors/baselines"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -52,11 +53,11 @@ type Point struct {
 // Evaluate runs every method, and replays the stopping rule. The same data gives the same result.
 func (d *Data) Evaluate(ctx context.Context, options Options) (*Result, error) {
 	r := &Result{data: d, Budgets: make([]Budget, len(targets)+1)}
-	work := &workload{report: options.Progress, total: int64(len(r.Budgets) + len(methodNames()))}
+	work := &workload{report: options.Progress, total: int64(len(r.Budgets) + len(baselines.Names()))}
 	if options.Curves {
 		tasks, workers := d.sizes()
 		r.ByLabels, r.ByWorkload = pointsUpTo(labelsPerTask, tasks[len(tasks)*9/10]), pointsUpTo(tasksPerWorker, workers[len(workers)-1])
-		work.total += int64((len(r.ByLabels) + len(r.ByWorkload)) * len(methodNames()))
+		work.total += int64((len(r.ByLabels) + len(r.ByWorkload)) * len(baselines.Names()))
 	}
 	rules := make([]*schemas.StoppingRule, len(r.Budgets))
 	for i, target := range targets {
@@ -101,7 +102,7 @@ func (d *Data) vary(ctx context.Context, work *workload, points []Point, variant
 }
 
 func (d *Data) compare(ctx context.Context, work *workload, traced bool) ([]Outcome, error) {
-	names := methodNames()
+	names := baselines.Names()
 	outcomes := make([]Outcome, len(names))
 	return outcomes, work.each(ctx, len(names), func(ctx context.Context, i int) (err error) {
 		outcomes[i], err = d.fit(ctx, names[i], traced)

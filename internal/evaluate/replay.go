@@ -29,7 +29,8 @@ type Budget struct {
 // over stays on offer, in case the task opens again.
 func (d *Data) replay(ctx context.Context, rule *schemas.StoppingRule, seed uint64) (Budget, error) {
 	s := &stream{processor: vti.New(vti.Config{ResidentTasks: math.MaxInt32, Tuning: d.tuning}), results: map[taskID]*published{}}
-	if err := s.processor.Open(0, blankArchive{}); err != nil {
+	var err error
+	if s.run, err = processors.Start(s.processor); err != nil {
 		return Budget{}, err
 	}
 	for minibatch := range slices.Chunk(slices.Concat(d.declarations(rule), d.gold), minibatchSize) {
@@ -41,15 +42,17 @@ func (d *Data) replay(ctx context.Context, rule *schemas.StoppingRule, seed uint
 	if err != nil {
 		return Budget{}, err
 	}
-	score, err := d.score(func(id taskID) (schemas.Probabilities, error) { return s.results[id].probabilities, nil })
-	return Budget{rule, float64(bought) / float64(len(d.answers)), score}, err
+	score := d.score(func(id taskID) schemas.Probabilities { return s.results[id].probabilities })
+	return Budget{rule, float64(bought) / float64(len(d.answers)), score}, nil
 }
+
+// minibatchSize bounds the events of one step.
+const minibatchSize = 4096
 
 // stream drives VTI as serve does, and keeps what a consumer of its results would know.
 type stream struct {
 	processor *vti.Processor
-	steps     uint64
-	effects   processors.Effects
+	run       *processors.Run[schemas.Label]
 	results   map[taskID]*published
 	wanted    []*published
 }
@@ -112,22 +115,14 @@ func (s *stream) takeOffers() (minibatch []schemas.Label) {
 }
 
 func (s *stream) step(ctx context.Context, events []schemas.Label) error {
-	s.steps++
-	s.effects.Reset()
-	err := s.processor.Step(processors.Minibatch[schemas.Label]{Number: s.steps, Events: events}, &s.effects)
-	for _, result := range s.effects.Tasks {
+	effects, err := s.run.Step(events)
+	if err == nil && len(effects.Rejected) > 0 {
+		err = effects.Rejected[0].Reason // a score must cover every answer
+	}
+	for _, result := range effects.Tasks {
 		task := s.task(taskID{result.Project, result.Task})
 		task.closed, task.probabilities = result.Status != schemas.StatusOpen, append(task.probabilities[:0], result.Probabilities...)
 		s.consider(task)
 	}
-	return cmp.Or(accepted(&s.effects, err), ctx.Err())
+	return cmp.Or(err, ctx.Err())
 }
-
-// blankArchive serves a processor that starts empty and keeps every task in memory.
-type blankArchive struct{}
-
-func (blankArchive) Get(_ string, keys []string) ([][]byte, error) {
-	return make([][]byte, len(keys)), nil
-}
-
-func (blankArchive) Scan(string, string, int) ([]schemas.Entry, string, error) { return nil, "", nil }

@@ -42,17 +42,13 @@ func (s *Score) ECE() (gap float64) {
 }
 
 // score compares each known task's result with its truth.
-func (d *Data) score(resultOf func(taskID) (schemas.Probabilities, error)) (Score, error) {
+func (d *Data) score(resultOf func(taskID) schemas.Probabilities) Score {
 	var score Score
 	keys := classKeys{}
 	for _, task := range d.truth {
-		listed, err := resultOf(task.taskID)
-		if err != nil {
-			return score, err
-		}
-		score.add(listed, d.classes[task.project], func(class string) bool { return keys.of(class) == task.class })
+		score.add(resultOf(task.taskID), d.classes[task.project], func(class string) bool { return keys.of(class) == task.class })
 	}
-	return score, nil
+	return score
 }
 
 // add scores one result. The classes that it does not list share what probability is left.

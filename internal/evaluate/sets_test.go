@@ -11,7 +11,6 @@ import (
 
 	"github.com/crowdstream/crowdstream/internal/input"
 	"github.com/crowdstream/crowdstream/internal/shared"
-	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti"
 	"github.com/crowdstream/crowdstream/schemas"
 )
@@ -41,11 +40,9 @@ func publicSets(t *testing.T) []*Data {
 
 func dataOf(t *testing.T, labels, truth []schemas.Label) (*Data, error) {
 	t.Helper()
-	processor := vti.New(vti.Config{})
-	run, err := processors.Start(processor)
-	require.NoError(t, err)
-	require.NoError(t, accepted(run.Step(labels)))
-	return NewData(processor, truth)
+	job := vti.NewJob(vti.Config{})
+	require.Empty(t, job.Add(labels))
+	return NewData(job, truth)
 }
 
 // withGold gives a random tenth of the truth as gold, and keeps the rest to score.

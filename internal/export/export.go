@@ -34,7 +34,7 @@ func (r Request) Write(to io.Writer, models service.Models) error {
 	case "tasks":
 		return writeAll(output.Tasks(to, r.Output), models.Crowd.TaskResults(r.Project))
 	case "workers":
-		return writeAll(output.Workers(to, r.Output), infallible(models.Crowd.WorkerResults(r.Project)))
+		return writeAll(output.Workers(to, r.Output), models.Crowd.WorkerResults(r.Project))
 	case "users":
 		return writeAll(output.Factors(to, r.Output, models.Engagement.Rank()), models.Engagement.Users())
 	case "videos":

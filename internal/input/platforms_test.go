@@ -82,7 +82,7 @@ func TestWebhooksAndABackfillNameAnswersAlike(t *testing.T) {
 	export := readWith(Labels, testdata(t, "label-studio.json"), LabelFlags{})
 	require.GreaterOrEqual(t, len(export.events), 9)
 	for _, event := range export.events {
-		event.Stamp.Order = 0
+		event.Stamp.Order, event.Lead = 0, 0
 		assert.Contains(t, live, event)
 	}
 }

@@ -84,11 +84,6 @@ func (f *Fit) Iterate() bool {
 // Tasks returns how many tasks have a result.
 func (f *Fit) Tasks() int { return len(f.job.tasks) }
 
-// TaskID returns the project and name of the task of that number.
-func (f *Fit) TaskID(number int) (project, task string) {
-	return f.job.project, f.job.tasks[number].name
-}
-
 // Result returns a task's current result, without a status. Its difficulty is the expected
 // share of wrong answers, unless the method has a difficulty of its own.
 func (f *Fit) Result(number int) schemas.TaskResult {

@@ -20,7 +20,7 @@ func TestStreamsAreAsAccurateAsAFile(t *testing.T) {
 	var file, one, eight figures
 	for i, name := range publicSets {
 		j := publicSet(t, name)
-		file.addShare(j.score(resultsOf(t, infer(t, j.labels))), len(publicSets))
+		file.addShare(j.score(infer(t, j.labels)), len(publicSets))
 		for shards, mean := range map[int]*figures{1: &one, 8: &eight} {
 			s, labels := newStream(t, shards, min(shards, 2), 0), shuffled(j.labels, uint64(i+shards))
 			s.Observe = nil
@@ -29,7 +29,7 @@ func TestStreamsAreAsAccurateAsAFile(t *testing.T) {
 			s.Restart()
 			s.feed(labels[len(labels)/2:], minibatch)
 			s.Settle()
-			mean.addShare(j.score(resultsOf(t, s.Instances[0])), len(publicSets))
+			mean.addShare(j.score(resultsOf(t, s.Instances[0].Reader)), len(publicSets))
 		}
 	}
 	t.Logf("accuracy, log-loss and ECE: file %.3f, 1 shard %.3f, 8 shards %.3f", file, one, eight)
@@ -64,7 +64,7 @@ func (j job) withGold() job {
 
 func TestGoldCorrectsTheTemperature(t *testing.T) {
 	j, _ := simulate(simulator.CrowdConfig{Tasks: 4000})
-	without := j.score(resultsOf(t, infer(t, j.labels)))
+	without := j.score(infer(t, j.labels))
 	j = j.withGold()
 	s := newStream(t, 2, 2, 0)
 	s.feed(j.labels[:20_000], 5000)
@@ -109,7 +109,7 @@ func TestAnAdversarysAnswerCountsInverted(t *testing.T) {
 	j, crowd := simulate(simulator.CrowdConfig{Tasks: 1000, Workers: 20, EvenWork: true, Mix: simulator.CrowdMix{Experts: 0.8, Adversaries: 0.2}})
 	at := slices.IndexFunc(crowd.Workers(), func(w simulator.CrowdWorker) bool { return w.Kind == simulator.WorkerAdversary })
 	j.labels = append(j.labels, schemas.Label{Project: project, Task: "lone", Worker: crowd.Workers()[at].Name, Class: "dog"})
-	require.Equal(t, "cat", resultsOf(t, infer(t, j.labels))["lone"].Label)
+	require.Equal(t, "cat", infer(t, j.labels)["lone"].Label)
 }
 
 func ranks(values []float64) []float64 {
@@ -125,7 +125,7 @@ func TestDifficultyFollowsTheTruth(t *testing.T) {
 	for _, classes := range []int{2, 3, 100} {
 		j, crowd := simulate(simulator.CrowdConfig{Tasks: 2000, Classes: classes, LabelsPerTask: 10})
 		var estimated, actual []float64
-		for name, result := range resultsOf(t, infer(t, j.labels)) {
+		for name, result := range infer(t, j.labels) {
 			task, _ := crowd.Truth(name)
 			estimated, actual = append(estimated, result.Difficulty), append(actual, task.Difficulty)
 		}
@@ -185,7 +185,7 @@ func TestCopiesOfTheBusiestWorkerChangeFewLabels(t *testing.T) {
 			labels[label.Worker]++
 		}
 		busiest := slices.MaxFunc(slices.Sorted(maps.Keys(labels)), func(a, b string) int { return labels[a] - labels[b] })
-		changed := changedShare(resultsOf(t, infer(t, j.labels)), resultsOf(t, infer(t, j.withCopies(busiest, "", 0))))
+		changed := changedShare(infer(t, j.labels), infer(t, j.withCopies(busiest, "", 0)))
 		t.Logf("%s: %.2f%% changed", name, 100*changed)
 		if changed >= 0.01 {
 			missed = append(missed, name)
@@ -197,7 +197,7 @@ func TestCopiesOfTheBusiestWorkerChangeFewLabels(t *testing.T) {
 
 func TestRelatedWorkersCountForWhatTheyAdd(t *testing.T) {
 	j, _ := simulate(simulator.CrowdConfig{Tasks: 1500, Workers: 4, LabelsPerTask: 4, Mix: simulator.CrowdMix{Ordinary: 1}})
-	alone := resultsOf(t, infer(t, j.labels))
+	alone := infer(t, j.labels)
 	for name, labels := range map[string][]schemas.Label{
 		"declared copies": j.withCopies("w0", "llm", 0), "undeclared copies": j.withCopies("w0", "", 0),
 		"declared variants": j.withCopies("w0", "llm", 0.2), "undeclared variants": j.withCopies("w0", "", 0.05),
@@ -217,7 +217,7 @@ func TestRelatedWorkersCountForWhatTheyAdd(t *testing.T) {
 			grouped[i].Group = "team"
 		}
 	}
-	require.InDelta(t, j.score(alone).logLoss, j.score(resultsOf(t, infer(t, grouped))).logLoss, 0.03)
+	require.InDelta(t, j.score(alone).logLoss, j.score(infer(t, grouped)).logLoss, 0.03)
 }
 
 func TestDeclaringAScaleOrderedHelps(t *testing.T) {
@@ -236,7 +236,7 @@ func TestDeclaringAScaleOrderedHelps(t *testing.T) {
 		}
 		for i := range loss {
 			settings := schemas.Label{Kind: schemas.KindSettings, Project: project, Settings: &schemas.ProjectSettings{Classes: scale, Ordered: i == 1}}
-			loss[i] += j.score(resultsOf(t, infer(t, append(j.labels, settings)))).logLoss / 20
+			loss[i] += j.score(infer(t, append(j.labels, settings))).logLoss / 20
 		}
 	}
 	t.Logf("simulated log-loss: %.3f unordered, %.3f ordered", loss[0], loss[1])
@@ -262,7 +262,7 @@ func TestFlawlessWorkersAreNotTakenForCopies(t *testing.T) {
 			s.feed(j.labels, 50)
 			s.say()
 			assert.InDelta(t, 100, j.score(s.tasks).accuracy, 1e-6, "a stream of %d tasks with %v", tasks, others)
-			assert.InDelta(t, 100, j.score(resultsOf(t, infer(t, j.labels))).accuracy, 1e-6, "a file of %d tasks with %v", tasks, others)
+			assert.InDelta(t, 100, j.score(infer(t, j.labels)).accuracy, 1e-6, "a file of %d tasks with %v", tasks, others)
 		}
 	}
 }

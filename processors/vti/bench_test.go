@@ -3,7 +3,6 @@
 package vti_test
 
 import (
-	"cmp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -16,8 +15,8 @@ import (
 
 	"github.com/crowdstream/crowdstream/internal/simulator"
 	"github.com/crowdstream/crowdstream/processors"
-	"github.com/crowdstream/crowdstream/processors/processortest"
 	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -29,7 +28,7 @@ type workload struct {
 }
 
 var workloads = []workload{
-	{name: "usual", crowd: simulator.CrowdConfig{Tasks: 400_000, Workers: 1000}},
+	{name: "usual", crowd: simulator.CrowdConfig{Tasks: 400_000, Workers: 5000, OpenTasks: 10_000}},
 	{name: "scattered", crowd: simulator.CrowdConfig{Tasks: 400_000, Workers: 1000, OpenTasks: 400_000}},
 	{name: "10 classes", crowd: simulator.CrowdConfig{Tasks: 200_000, Workers: 1000, Classes: 10}},
 	{name: "20 classes", crowd: simulator.CrowdConfig{Tasks: 100_000, Workers: 1000, Classes: 20}},
@@ -73,13 +72,11 @@ func BenchmarkFile(b *testing.B) {
 		b.Run(w.name, func(b *testing.B) {
 			labels := w.labels()
 			heap, start := heapBytes(), cpuTime()
-			var p *vti.Processor
+			var p *vti.Job
 			for b.Loop() {
-				p = infer(b, labels)
-				for _, err := range p.TaskResults("") {
-					if err != nil {
-						b.Fatal(err)
-					}
+				p = fit(b, labels)
+				for result := range p.Tasks() {
+					runtime.KeepAlive(result)
 				}
 			}
 			b.ReportMetric(float64(cpuTime()-start)/float64(b.N*len(labels)), "cpu-ns/label")
@@ -106,12 +103,14 @@ func route(labels []schemas.Label, shards, size int) (batches []processors.Minib
 	return batches
 }
 
-// BenchmarkStream is Step on eight shards, entries and results included, and then the idle work.
+const benchShards = 4
+
+// BenchmarkStream is Step on four shards, entries and results included, and then the idle work.
 func BenchmarkStream(b *testing.B) {
 	for _, w := range workloads {
-		for _, size := range []int{1000, 10_000} {
+		for _, size := range []int{5000, 40_000} {
 			b.Run(w.name+"/"+strconv.Itoa(size), func(b *testing.B) {
-				batches := route(w.labels(), 8, size)
+				batches := route(w.labels(), benchShards, size)
 				for b.Loop() {
 					benchmarkStream(b, batches, false)
 				}
@@ -122,18 +121,19 @@ func BenchmarkStream(b *testing.B) {
 
 // BenchmarkTrickle finishes all idle work after each small minibatch.
 func BenchmarkTrickle(b *testing.B) {
-	batches := route(workload{crowd: simulator.CrowdConfig{Tasks: 40_000, Workers: 200}}.labels(), 8, 20)
+	batches := route(workload{crowd: simulator.CrowdConfig{Tasks: 40_000, Workers: 200}}.labels(), benchShards, 20)
 	for b.Loop() {
 		benchmarkStream(b, batches, true)
 	}
 }
 
 func benchmarkStream(b *testing.B, batches []processors.Minibatch[schemas.Label], trickle bool) {
-	heap, start := heapBytes(), cpuTime()
-	p := vti.New(vti.Config{Shards: 8})
-	for shard := range 8 {
-		require.NoError(b, p.Open(shard, &processortest.Archive{}))
+	p, archives := vti.New(vti.Config{Shards: benchShards}), make([]processors.Memory, benchShards)
+	for shard := range archives {
+		require.NoError(b, p.Open(shard, &archives[shard]))
 	}
+	// Committing is the store's cost, and is left out.
+	start, committing := cpuTime(), time.Duration(0)
 	var out processors.Effects
 	var number uint64
 	var entries, results float64
@@ -142,10 +142,15 @@ func benchmarkStream(b *testing.B, batches []processors.Minibatch[schemas.Label]
 		number++
 		batch.Number = number
 		require.NoError(b, p.Step(batch, &out))
+		began := cpuTime()
+		archives[batch.Shard].Apply(out.Entries)
+		archives[batch.Shard].Apply(out.Shared)
+		committing += cpuTime() - began
+		p.Pending(batch.Shard)
 		entries, results = entries+float64(len(out.Entries)+len(out.Shared)), results+float64(len(out.Tasks)+len(out.Workers))
 	}
 	settle := func() {
-		for shard, quiet := 0, 0; quiet < 8; shard, quiet = (shard+1)%8, quiet+1 {
+		for shard, quiet := 0, 0; quiet < benchShards; shard, quiet = (shard+1)%benchShards, quiet+1 {
 			if p.Pending(shard) {
 				step(processors.Minibatch[schemas.Label]{Shard: shard})
 				quiet = -1
@@ -159,31 +164,15 @@ func benchmarkStream(b *testing.B, batches []processors.Minibatch[schemas.Label]
 			settle()
 		}
 	}
-	busy := cpuTime()
+	busy := cpuTime() - committing
 	b.ReportMetric(float64(busy-start)/labels, "cpu-ns/label")
 	b.ReportMetric(entries/labels, "entries/label")
 	b.ReportMetric(results/labels, "results/label")
 	settle()
-	b.ReportMetric(float64(cpuTime()-busy)/labels, "idle-ns/label")
-	b.ReportMetric((heapBytes()-heap)/labels, "heap-B/label")
-	runtime.KeepAlive(p)
+	b.ReportMetric(float64(cpuTime()-committing-busy)/labels, "idle-ns/label")
 }
 
-// frozenArchive is a copy of an archive that pages in constant time, as Redis does.
-type frozenArchive struct {
-	*processortest.Archive
-	tables map[string][]schemas.Entry
-}
-
-func (a frozenArchive) Scan(table, cursor string, limit int) ([]schemas.Entry, string, error) {
-	from, _ := strconv.Atoi(cursor)
-	if rest := a.tables[table][from:]; len(rest) <= limit {
-		return slices.Clone(rest), "", nil
-	}
-	return slices.Clone(a.tables[table][from : from+limit]), strconv.Itoa(from + limit), nil
-}
-
-// BenchmarkMillionTasks restores and queries a project of that size on eight shards.
+// BenchmarkMillionTasks queries a project of that size on eight shards.
 func BenchmarkMillionTasks(b *testing.B) {
 	s := newStream(b, 8, 1, 0)
 	s.Observe = nil
@@ -194,28 +183,20 @@ func BenchmarkMillionTasks(b *testing.B) {
 			batch = batch[:0]
 		}
 	}
-	archives := make([]frozenArchive, len(s.Archives))
+	archives := make([]processors.Memory, len(s.Archives))
 	for shard, archive := range s.Archives {
-		archives[shard] = frozenArchive{archive, map[string][]schemas.Entry{}}
-		for _, entry := range archive.Entries() {
-			archives[shard].tables[entry.Table] = append(archives[shard].tables[entry.Table], entry)
-		}
+		archives[shard].Apply(archive.Entries())
 	}
 	p := vti.New(vti.Config{Shards: len(archives)})
-	open := func() (err error) {
-		for shard, archive := range archives {
-			err = cmp.Or(err, p.Open(shard, archive))
-		}
-		return err
+	for shard := range archives {
+		require.NoError(b, p.Mirror(shard, &archives[shard]))
 	}
-	require.NoError(b, open())
 	for name, work := range map[string]func() error{
-		"open":    open,
 		"project": func() error { return second(p.Project(project)) },
 		"task":    func() error { return second(p.Task(project, "t5")) },
-		"tasks":   func() error { return second(p.Tasks(project, vti.TaskFilter{Status: schemas.StatusOpen})) },
+		"tasks":   func() error { return second(p.Tasks(project, query.TaskFilter{Status: schemas.StatusOpen})) },
 		"hardest": func() error { return second(p.HardestTasks(project, 50)) },
-		"workers": func() error { return second(p.Workers(project, vti.WorkerFilter{})) },
+		"workers": func() error { return second(p.Workers(project, query.WorkerFilter{})) },
 		"next":    func() error { return second(p.NextTasks(project, "w1", 10)) },
 	} {
 		b.Run(name, func(b *testing.B) {

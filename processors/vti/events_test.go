@@ -12,6 +12,7 @@ import (
 	"github.com/crowdstream/crowdstream/internal/simulator"
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -111,7 +112,7 @@ func TestGoldThatReliableWorkersContradictIsFlagged(t *testing.T) {
 		s.say(answer("wrong", "w"+strconv.Itoa(worker), "dog"), answer("right", "w"+strconv.Itoa(worker), "cat"))
 	}
 	s.say(`{"kind":"gold","task":"wrong","label":"cat"}`, `{"kind":"gold","task":"right","label":"cat"}`)
-	page, err := s.Instances[1].Tasks(project, vti.TaskFilter{Disputed: true})
+	page, err := s.Instances[1].Tasks(project, query.TaskFilter{Disputed: true})
 	require.NoError(t, err)
 	require.Equal(t, []schemas.TaskResult{s.expect("wrong", "cat", 5)}, page.Tasks)
 }
@@ -156,7 +157,7 @@ func TestShuffledRowsGiveTheSameResults(t *testing.T) {
 	// The first is swept in several minibatches and on several cores; the second is mostly ties.
 	for _, config := range []simulator.CrowdConfig{{Tasks: 3000, Workers: 20}, {Tasks: 300, Workers: 600, LabelsPerTask: 2}} {
 		j, _ := simulate(config)
-		require.Equal(t, resultsOf(t, infer(t, j.labels)), resultsOf(t, infer(t, shuffled(j.labels, 1))))
+		require.Equal(t, infer(t, j.labels), infer(t, shuffled(j.labels, 1)))
 	}
 }
 
@@ -219,7 +220,7 @@ func TestUnusableLabelsAreRejectedWithTheReason(t *testing.T) {
 	require.EqualError(t, rejected[0], `label "fox": the class is not one that the project declares (cat, dog)`)
 
 	sentence := func(i int) string { return fmt.Sprint("I think that this one shows ", i, " cats") }
-	require.ErrorIs(t, reasons(sentence, 12)[0], vti.ErrTooManyClasses)
+	require.ErrorIs(t, reasons(sentence, 60)[0], vti.ErrTooManyClasses)
 	require.ErrorContains(t, reasons(strconv.Itoa, 2000)[0], "free text")
 	require.Empty(t, reasons(func(i int) string { return sentence(i / 3) }, 300), "long classes on which workers agree")
 	require.Len(t, reasons(func(i int) string { return strconv.Itoa(i / 3) }, 3*schemas.MaxClasses+6), 6)
@@ -291,7 +292,7 @@ func TestLacksNamesTheResultsThatOnlyLostStateHad(t *testing.T) {
 
 func TestRepublishSurvivesARestart(t *testing.T) {
 	s := newStream(t, 2, 1, 100)
-	j, _ := simulate(simulator.CrowdConfig{Tasks: 1000})
+	j, _ := simulate(simulator.CrowdConfig{Tasks: 4000})
 	s.feed(j.labels, 1000)
 	s.Settle()
 	clear(s.tasks)
@@ -299,8 +300,8 @@ func TestRepublishSurvivesARestart(t *testing.T) {
 	for shard := range 2 {
 		s.Step(processors.Minibatch[schemas.Label]{Shard: shard, Republish: true, Events: s.decode(`{"kind":"ban","worker":"nobody"}`)})
 	}
-	require.Less(t, len(s.tasks), 1000)
+	require.Less(t, len(s.tasks), 4000)
 	s.Restart()
 	s.say()
-	require.Len(t, s.tasks, 1000)
+	require.Len(t, s.tasks, 4000)
 }

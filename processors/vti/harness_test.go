@@ -1,6 +1,7 @@
 package vti_test
 
 import (
+	"context"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/processortest"
 	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -137,7 +139,7 @@ func (s *stream) audit() {
 	require.Equal(s.t, s.workers, workers)
 }
 
-func (s *stream) summary() vti.ProjectSummary {
+func (s *stream) summary() query.ProjectSummary {
 	summary, err := s.Instances[len(s.Instances)-1].Project(project)
 	require.NoError(s.t, err)
 	return summary
@@ -156,20 +158,23 @@ func each(count int, format string) (lines []string) {
 	return lines
 }
 
-// infer runs labels as a file.
-func infer(t testing.TB, labels []schemas.Label) *vti.Processor {
-	p := vti.New(vti.Config{})
-	run, err := processors.Start(p)
-	require.NoError(t, err)
-	for batch := range slices.Chunk(labels, 8192) {
-		_, err := run.Step(batch)
-		require.NoError(t, err)
-	}
-	require.NoError(t, run.Settle())
-	return p
+// fit runs stamped labels as a file.
+func fit(t testing.TB, labels []schemas.Label) *vti.Job {
+	job := vti.NewJob(vti.Config{})
+	job.Add(labels)
+	require.NoError(t, vti.Converge(context.Background(), job))
+	return job
 }
 
-func resultsOf(t testing.TB, p *vti.Processor) map[string]schemas.TaskResult {
+func infer(t testing.TB, labels []schemas.Label) map[string]schemas.TaskResult {
+	results := map[string]schemas.TaskResult{}
+	for result := range fit(t, labels).Tasks() {
+		results[keyOf(result.Project, result.Task)] = result
+	}
+	return results
+}
+
+func resultsOf(t testing.TB, p *query.Reader) map[string]schemas.TaskResult {
 	results := map[string]schemas.TaskResult{}
 	for result, err := range p.TaskResults("") {
 		if err != nil {

@@ -1,102 +1,144 @@
-// Package vti infers the true labels of crowdsourced tasks from a stream of answers, by
-// variational tempering inference.
-//
-// Package model holds the mathematics, and package ledger the records and their sums. This
-// package decides which answers count, which tasks to recompute, and what to publish.
 package vti
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/crowdstream/crowdstream/processors"
-	"github.com/crowdstream/crowdstream/processors/vti/internal/ledger"
-	"github.com/crowdstream/crowdstream/processors/vti/model"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/learner"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/rewrite"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/stream"
+	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
-// DefaultResidentTasks takes about 400 MB at five labels a task.
-const DefaultResidentTasks = 2_000_000
-
-// Config sets up a Processor. A zero field takes its default.
-type Config struct {
-	// Shards is the number of shards in all instances together; 1 by default.
-	Shards int
-	// ResidentTasks is how many tasks the process keeps in memory. The rest wait in the archives.
-	ResidentTasks int
-	// Tuning replaces model.DefaultTuning, for experiments.
-	Tuning model.Tuning
-}
-
-// Processor is VTI for all projects in one process. Its queries are safe beside Step.
-//
-// A shard opened with a nil archive reads a file. Its steps with events only record them,
-// and each step without is one sweep, so the order of the rows cannot affect the outcome.
-// It publishes nothing; queries compute results as they are asked for.
+// Processor is VTI for all the shards of one process, which step at the same time. Every shard
+// must be opened or mirrored before any steps or is queried.
 type Processor struct {
-	config Config
-
-	// mu guards everything below. It is not held while an archive is read.
-	mu       sync.Mutex
-	shards   []*shard
-	projects map[string]*project
-	// firstSeen lists the projects in the order in which they appeared.
-	firstSeen []*project
-	// steps counts the steps of all shards.
-	steps uint64
-	// reserved counts the tasks of shards that are being opened.
-	reserved int
-	editor   editor
-	// helpers are the editors of other cores.
-	helpers []*editor
+	*query.Reader
+	config  Config
+	kinds   model.Kinds
+	learner *learner.Learner
+	// Each shard is touched only by the calls for it.
+	shards []shard
 }
 
-var _ processors.Processor[schemas.Label] = (*Processor)(nil)
+var (
+	_ processors.Processor[schemas.Label] = (*Processor)(nil)
+	_ processors.Keeper                   = (*Processor)(nil)
+	_ processors.Rewriter                 = (*Processor)(nil)
+)
 
-// shard is one shard as this process knows it.
 type shard struct {
-	number  int
-	archive processors.Archive
-	// loaded is true once the shard is opened or mirrored, and owned if it was opened.
-	loaded, owned bool
-	parts         []*part
-	// awake holds every owned part that may have idle work.
-	awake []*part
-	// withdrawals are the retractions by id, under the keys of withdrawalKey.
-	withdrawals map[uint64]ledger.Withdrawal
-	step        step
+	// owned is nil unless the shard is open here.
+	owned *stream.Shard
+	// mirror is the archive that Mirror last gave. Other shards and queries read that one even
+	// while this is owned, since its reads do not fail when the shard changes hands.
+	mirror processors.Archive
+	// memory stands in for a store, for a shard that was opened with no archive.
+	memory *processors.Memory
 }
+
+// tasksPerWorker is how many resident tasks allow one resident worker.
+const tasksPerWorker = 8
 
 // New returns a processor with no shards loaded.
 func New(config Config) *Processor {
 	config.Shards = max(config.Shards, 1)
 	config.ResidentTasks = cmp.Or(max(config.ResidentTasks, 0), DefaultResidentTasks)
-	config.Tuning = cmp.Or(config.Tuning, model.DefaultTuning)
-	p := &Processor{config: config, projects: map[string]*project{}}
-	for number := range config.Shards {
-		p.shards = append(p.shards, &shard{number: number})
-	}
+	p := &Processor{config: config, kinds: config.kinds(), shards: make([]shard, config.Shards)}
+	p.learner = learner.New(p.kinds, config.Shards, config.ResidentTasks/tasksPerWorker)
+	p.Reader = query.NewReader(p.kinds, p.learner.Archives)
 	return p
 }
 
-func (p *Processor) checkShard(number int) error {
-	if number < 0 || number >= p.config.Shards {
-		return fmt.Errorf("shard %d is not one of the %d configured", number, p.config.Shards)
+func (p *Processor) shard(number int) (*shard, error) {
+	if number < 0 || number >= len(p.shards) {
+		return nil, fmt.Errorf("shard %d is not one of the %d configured", number, len(p.shards))
+	}
+	return &p.shards[number], nil
+}
+
+func (p *Processor) owned(number int) (*stream.Shard, error) {
+	s, err := p.shard(number)
+	if err != nil || s.owned == nil {
+		return nil, cmp.Or(err, fmt.Errorf("shard %d is not open", number))
+	}
+	return s.owned, nil
+}
+
+// Open implements processors.Processor. With a nil archive, the one shard is kept in memory.
+func (p *Processor) Open(number int, archive processors.Archive) error {
+	s, err := p.shard(number)
+	if err != nil {
+		return err
+	}
+	s.memory = nil
+	if archive == nil {
+		if len(p.shards) > 1 {
+			return errors.New("a processor with no archive can have only one shard")
+		}
+		s.memory = &processors.Memory{}
+		archive = s.memory
+	}
+	p.learner.Attach(number, cmp.Or(s.mirror, archive), true)
+	s.owned, err = stream.Open(stream.Config{
+		Number: number, Shards: len(p.shards), Archive: archive, Learner: p.learner, ResidentTasks: p.config.ResidentTasks,
+	})
+	return err
+}
+
+// Mirror implements processors.Processor.
+func (p *Processor) Mirror(number int, archive processors.Archive) error {
+	s, err := p.shard(number)
+	if err == nil {
+		*s = shard{mirror: archive}
+		p.learner.Attach(number, archive, false)
+	}
+	return err
+}
+
+// Merge implements processors.Processor.
+func (p *Processor) Merge(number int, entries []schemas.Entry) error {
+	s, err := p.shard(number)
+	if err != nil || s.owned != nil || s.mirror == nil {
+		return cmp.Or(err, fmt.Errorf("shard %d is not mirrored", number))
+	}
+	return p.learner.Merge(number, stream.Clone(entries))
+}
+
+// Step implements processors.Processor.
+func (p *Processor) Step(batch processors.Minibatch[schemas.Label], out *processors.Effects) error {
+	owned, err := p.owned(batch.Shard)
+	if err != nil {
+		return err
+	}
+	s := &p.shards[batch.Shard]
+	if err := owned.Step(batch, out); err != nil {
+		s.owned = nil
+		return err
+	}
+	if s.memory != nil {
+		s.memory.Apply(out.Entries)
+		s.memory.Apply(out.Shared)
 	}
 	return nil
 }
 
-// complete reports whether every shard is loaded. Until then the sums are partial, and no
-// worker is judged by them.
-func (p *Processor) complete() bool {
-	for _, s := range p.shards {
-		if !s.loaded {
-			return false
-		}
-	}
-	return true
+// Pending implements processors.Processor.
+func (p *Processor) Pending(number int) bool {
+	owned, err := p.owned(number)
+	return err == nil && owned.Pending()
 }
 
-// readsFile reports whether the shard has no store and publishes nothing.
-func (s *shard) readsFile() bool { return s.owned && s.archive == nil }
+// Rewrite implements processors.Rewriter.
+func (p *Processor) Rewrite(job processors.Rewrite) error { return rewrite.Run(job, p.kinds) }
+
+// Audit checks the archives of all shards, in order, while nothing writes to them. Each
+// shard's stored sums, for every project and worker, must be exactly the sums over its tasks.
+// It passes each stored result to onTask or onWorker, either of which may be nil.
+func Audit(archives []processors.Archive, onTask func(schemas.TaskResult), onWorker func(schemas.WorkerResult)) error {
+	return rewrite.Audit{Kinds: Config{}.kinds(), Archives: archives, OnTask: onTask, OnWorker: onWorker}.Run()
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/processortest"
 	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -29,8 +30,10 @@ func settled(t testing.TB, config simulator.CrowdConfig) (*stream, job) {
 func TestEveryInstanceAnswersWithTheLastOutput(t *testing.T) {
 	s, j := settled(t, simulator.CrowdConfig{Tasks: 1500, Workers: 30})
 	for _, p := range s.Instances {
-		require.Equal(t, []string{project}, p.Projects())
-		require.Equal(t, s.tasks, resultsOf(t, p))
+		projects, err := p.Projects()
+		require.NoError(t, err)
+		require.Equal(t, []string{project}, projects)
+		require.Equal(t, s.tasks, resultsOf(t, p.Reader))
 		for name, result := range s.workers {
 			detail, err := p.Worker(project, name)
 			require.NoError(t, err)
@@ -44,10 +47,10 @@ func TestEveryInstanceAnswersWithTheLastOutput(t *testing.T) {
 		detail, err := p.Task(project, "t7")
 		require.NoError(t, err)
 		require.Equal(t, s.tasks["t7"], detail.TaskResult)
-		var votes []vti.Vote
+		var votes []query.Vote
 		for _, label := range j.labels {
 			if label.Task == "t7" {
-				votes = append(votes, vti.Vote{Worker: label.Worker, Label: label.Class})
+				votes = append(votes, query.Vote{Worker: label.Worker, Label: label.Class})
 			}
 		}
 		require.ElementsMatch(t, votes, detail.Votes)
@@ -57,11 +60,11 @@ func TestEveryInstanceAnswersWithTheLastOutput(t *testing.T) {
 func TestQueriesSayWhatIsMissing(t *testing.T) {
 	p := trained(t).Instances[0]
 	for want, err := range map[error]error{
-		vti.ErrUnknownProject: second(p.Project("other")),
-		vti.ErrUnknownTask:    second(p.Task(project, "other")),
-		vti.ErrUnknownWorker:  second(p.Worker(project, "other")),
-		vti.ErrBadCursor:      second(p.Tasks(project, vti.TaskFilter{Cursor: "?"})),
-		vti.ErrNotReady:       second(vti.New(vti.Config{}).Project(project)),
+		query.ErrUnknownProject: second(p.Project("other")),
+		query.ErrUnknownTask:    second(p.Task(project, "other")),
+		query.ErrUnknownWorker:  second(p.Worker(project, "other")),
+		query.ErrBadCursor:      second(p.Tasks(project, query.TaskFilter{Cursor: "?"})),
+		query.ErrNotReady:       second(vti.New(vti.Config{}).Project(project)),
 	} {
 		require.ErrorIs(t, err, want)
 	}
@@ -71,7 +74,7 @@ func second[T any](_ T, err error) error { return err }
 
 func TestTheSummaryCountsTheResults(t *testing.T) {
 	s, j := settled(t, simulator.CrowdConfig{Tasks: 1500, Workers: 30})
-	for _, p := range []*vti.Processor{s.Instances[0], infer(t, j.labels)} {
+	for _, p := range []*query.Reader{s.Instances[0].Reader, fit(t, j.labels).Reader()} {
 		summary, err := p.Project(project)
 		require.NoError(t, err)
 		statuses, confidence, verdicts := map[schemas.Status]int{}, make([]int, 10), map[schemas.Verdict]int{}
@@ -79,10 +82,11 @@ func TestTheSummaryCountsTheResults(t *testing.T) {
 			statuses[result.Status]++
 			confidence[int(result.Confidence*10)]++
 		}
-		for result := range p.WorkerResults(project) {
+		for result, err := range p.WorkerResults(project) {
+			require.NoError(t, err)
 			verdicts[result.Verdict]++
 		}
-		require.Equal(t, vti.TaskCounts{Total: 1500, Open: statuses["open"], Settled: statuses["settled"]}, summary.Tasks)
+		require.Equal(t, query.TaskCounts{Total: 1500, Open: statuses["open"], Settled: statuses["settled"]}, summary.Tasks)
 		require.Equal(t, []int{7500, 30, verdicts["spammer"]}, []int{summary.Labels, summary.Workers.Total, summary.Workers.Spammer})
 		require.Equal(t, confidence, summary.Confidence)
 	}
@@ -106,7 +110,7 @@ func TestAlphaMatchesKrippendorffsExample(t *testing.T) {
 func TestPagesCoverTheMatchingTasksAndWorkers(t *testing.T) {
 	s, _ := settled(t, simulator.CrowdConfig{Tasks: 2500, Workers: 30})
 	p, found := s.Instances[1], map[string]schemas.TaskResult{}
-	for filter, more := (vti.TaskFilter{Status: schemas.StatusOpen, Limit: 300}), true; more; more = filter.Cursor != "" {
+	for filter, more := (query.TaskFilter{Status: schemas.StatusOpen, Limit: 300}), true; more; more = filter.Cursor != "" {
 		page, err := p.Tasks(project, filter)
 		require.NoError(t, err)
 		require.LessOrEqual(t, len(page.Tasks), filter.Limit)
@@ -120,7 +124,7 @@ func TestPagesCoverTheMatchingTasksAndWorkers(t *testing.T) {
 	require.Equal(t, open, found)
 
 	var workers []schemas.WorkerResult
-	for filter, more := (vti.WorkerFilter{Limit: 7}), true; more; more = filter.Cursor != "" {
+	for filter, more := (query.WorkerFilter{Limit: 7}), true; more; more = filter.Cursor != "" {
 		page, err := p.Workers(project, filter)
 		require.NoError(t, err)
 		workers, filter.Cursor = append(workers, page.Workers...), page.Next
@@ -136,7 +140,7 @@ func TestPagesCoverTheMatchingTasksAndWorkers(t *testing.T) {
 
 func TestNextTasksAreOpenUnansweredAndWorthMost(t *testing.T) {
 	s, _ := settled(t, simulator.CrowdConfig{Tasks: 2500, Workers: 30})
-	next := func(worker string) []vti.Assignment {
+	next := func(worker string) []query.Assignment {
 		assignments, err := s.Instances[0].NextTasks(project, worker, 400)
 		require.NoError(t, err)
 		return assignments
@@ -151,7 +155,7 @@ func TestNextTasksAreOpenUnansweredAndWorthMost(t *testing.T) {
 		detail, err := s.Instances[0].Task(project, assignment.Task)
 		require.NoError(t, err)
 		require.Equal(t, schemas.StatusOpen, detail.Status)
-		require.False(t, slices.ContainsFunc(detail.Votes, func(v vti.Vote) bool { return v.Worker == expert }))
+		require.False(t, slices.ContainsFunc(detail.Votes, func(v query.Vote) bool { return v.Worker == expert }))
 	}
 	require.NotEmpty(t, next("newcomer"))
 	s.say(`{"kind":"ban","worker":"newcomer"}`)
@@ -166,7 +170,7 @@ func TestAQueryMayBeAheadOfTheMirror(t *testing.T) {
 	s.say(answer("t", "b", "dog"), answer("t", "c", "dog"))
 	detail, err := behind.Task(project, "t")
 	require.NoError(t, err)
-	require.Equal(t, vti.TaskDetail{TaskResult: s.tasks["t"], Votes: []vti.Vote{{Worker: "a", Label: "cat"}, {Worker: "b", Label: "dog"}, {Worker: "c", Label: "dog"}}}, detail)
+	require.Equal(t, query.TaskDetail{TaskResult: s.tasks["t"], Votes: []query.Vote{{Worker: "a", Label: "cat"}, {Worker: "b", Label: "dog"}, {Worker: "c", Label: "dog"}}}, detail)
 }
 
 func TestShardsAndQueriesRunAtOnce(t *testing.T) {

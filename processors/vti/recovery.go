@@ -2,76 +2,91 @@ package vti
 
 import (
 	"github.com/crowdstream/crowdstream/processors"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
-// These queries let a stream compare rebuilt state with what it published and erased before.
-
-var _ processors.Keeper = (*Processor)(nil)
+// These let a deployment compare rebuilt state with what it published and erased before.
 
 // People implements processors.Processor.
-func (p *Processor) People(shard int, visit func(schemas.Person)) error {
-	if err := p.checkShard(shard); err != nil {
+func (p *Processor) People(number int, visit func(schemas.Person)) error {
+	owned, err := p.owned(number)
+	if err != nil {
 		return err
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, t := range p.shards[shard].parts {
-		for _, share := range t.workers {
-			if share != nil {
-				visit(schemas.Person{Project: t.project.name, ID: share.worker.name})
-			}
+	return records.Scan(owned.Archive, records.Headers, func(project string, value []byte) error {
+		var header records.Header
+		if err := header.Decode(value); err != nil || header.Totals.Records+header.Workers == 0 {
+			return err
 		}
-	}
-	return nil
+		return records.ScanWorkers(owned.Archive, project, &header, func(worker string, _ []byte) error {
+			visit(schemas.Person{Project: project, ID: worker})
+			return nil
+		})
+	})
 }
 
 // Lacks implements processors.Keeper.
-func (p *Processor) Lacks(shard int, keys []processors.ResultKey) (lacking, owed []processors.ResultKey, err error) {
-	if err := p.checkShard(shard); err != nil {
+func (p *Processor) Lacks(number int, keys []processors.ResultKey) (lacking, owed []processors.ResultKey, err error) {
+	owned, err := p.owned(number)
+	if err != nil {
 		return nil, nil, err
 	}
-	tasks := map[string][]string{}
+	lookups := make([]schemas.Lookup, 0, 1)
+	places, byTable := map[string]int{}, [][]processors.ResultKey{}
 	for _, key := range keys {
+		table := records.TablesOf(key.Project).Verdicts
 		if key.Topic == schemas.TopicTaskResults {
-			tasks[key.Project] = append(tasks[key.Project], key.ID)
+			table = records.TablesOf(key.Project).Tasks
 		}
+		at, listed := places[table]
+		if !listed {
+			at, places[table] = len(lookups), len(lookups)
+			lookups, byTable = append(lookups, schemas.Lookup{Table: table}), append(byTable, nil)
+		}
+		lookups[at].Keys, byTable[at] = append(lookups[at].Keys, key.ID), append(byTable[at], key)
 	}
-	held := map[processors.ResultKey]bool{}
-	for project, names := range tasks {
-		results, err := p.storedResults(shard, project, names)
+	if err := processors.GetAll(owned.Archive, lookups); err != nil {
+		return nil, nil, err
+	}
+	for at, keys := range byTable {
+		var unjudged []processors.ResultKey
+		for i, key := range keys {
+			switch stored := lookups[at].Values[i]; {
+			case key.Topic == schemas.TopicTaskResults && !records.HasResult(stored):
+				lacking = append(lacking, key)
+			case stored == nil:
+				unjudged = append(unjudged, key)
+			}
+		}
+		answering, err := p.answering(unjudged)
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, result := range results {
-			held[processors.ResultKey{Topic: schemas.TopicTaskResults, Project: project, ID: result.Task}] = true
-		}
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, key := range keys {
-		var w *worker
-		if j := p.projects[key.Project]; j != nil && key.Topic == schemas.TopicWorkerResults {
-			w = j.workers[key.ID]
-		}
-		switch {
-		case held[key] || (w != nil && w.result.Labels > 0):
-		case w != nil && w.queued:
-			owed = append(owed, key)
-		default:
-			lacking = append(lacking, key)
+		for _, key := range unjudged {
+			if answering[key.ID] {
+				owed = append(owed, key)
+			} else {
+				lacking = append(lacking, key)
+			}
 		}
 	}
 	return lacking, owed, nil
 }
 
-func (p *Processor) storedResults(shard int, project string, names []string) ([]schemas.TaskResult, error) {
-	p.mu.Lock()
-	s := source{archive: p.shards[shard].archive, project: project, shard: shard}
-	p.mu.Unlock()
-	entries, err := s.get(names)
-	if err != nil {
-		return nil, err
+// answering reports which of some workers of one project have answers on any shard, and so will get a result.
+func (p *Processor) answering(workers []processors.ResultKey) (map[string]bool, error) {
+	if len(workers) == 0 {
+		return nil, nil
 	}
-	return s.publish(entries, nil)
+	archives, err := p.learner.Archives()
+	names := make([]string, len(workers))
+	for i, key := range workers {
+		names[i] = key.ID
+	}
+	answering := map[string]bool{}
+	for i := 0; i < len(archives) && err == nil; i++ {
+		err = records.FindAnswering(archives[i], workers[0].Project, names, answering)
+	}
+	return answering, err
 }

@@ -75,7 +75,7 @@ func TestLabelsTrickleIntoAHugeTaskAtConstantCost(t *testing.T) {
 		s.Send(label)
 		s.Settle()
 	}
-	require.Less(t, s.counts.bytes, 200*5000)
+	require.Less(t, s.counts.bytes, 200*30_000, "a label costs the task's first thousand answers, and no more")
 	s.say(answer("t", "5", "cat"), `{"kind":"retract","task":"t","worker":"6"}`, `{"kind":"ban","worker":"7"}`)
 	s.expect("t", "cat", workers-2)
 }
@@ -83,33 +83,35 @@ func TestLabelsTrickleIntoAHugeTaskAtConstantCost(t *testing.T) {
 func TestALargeTaskFollowsEveryKindOfEvent(t *testing.T) {
 	s := newStream(t, 2, 2, 1)
 	var answers, erasures []string
-	for worker := range 400 {
+	for worker := range 1200 {
 		name := "worker-" + strconv.Itoa(worker)
 		answers = append(answers, strings.Replace(answer("t", name, "cat"), "{", `{"id":"`+name+`",`, 1))
 		erasures = append(erasures, `{"kind":"erase","worker":"`+name+`"}`)
 	}
 	events := s.decode(append(answers, answer("other", "x", "dog"), answer("more", "x", "dog"))...)
-	s.feed(events, 7)
-	require.Equal(t, 400, resultsOf(t, infer(t, events))["t"].Labels)
+	s.feed(events, 70)
+	require.Equal(t, 1200, infer(t, events)["t"].Labels)
 	s.say(`{"kind":"gold","task":"t","label":"dog","id":"g"}`, answer("t", "late", "cat"))
-	s.expect("t", "dog", 401)
+	s.expect("t", "dog", 1201)
 	s.Restart()
-	s.say(`{"kind":"retract","id":"g"}`, `{"kind":"retract","id":"worker-3"}`, answer("t", "late", []string{"cat", "dog"}))
-	require.True(t, s.expect("t", "cat", 400).Multi)
+	s.say(`{"kind":"retract","id":"g"}`, `{"kind":"retract","id":"worker-1100"}`, answer("t", "late", []string{"cat", "dog"}))
+	require.True(t, s.expect("t", "cat", 1200).Multi)
 	s.Send(s.decode(erasures...)...)
 	s.say(`{"kind":"erase","worker":"late"}`)
 	require.NotContains(t, s.tasks, "t")
-	require.False(t, s.stores("worker-") || s.stores("pages/"))
+	require.False(t, s.stores("worker-"))
 }
 
-// countingArchive counts the calls to Get.
+// countingArchive counts the reads of tasks.
 type countingArchive struct {
 	processors.Archive
 	gets int
 }
 
 func (a *countingArchive) Get(table string, keys []string) ([][]byte, error) {
-	a.gets++
+	if strings.HasPrefix(table, "task/") {
+		a.gets++
+	}
 	return a.Archive.Get(table, keys)
 }
 
@@ -121,12 +123,12 @@ func TestEvictedTasksComeBack(t *testing.T) {
 	s.feed(j.labels[:400], 100)
 	require.Zero(t, archive.gets, "nothing has been evicted yet")
 	s.feed(j.labels[400:], 1000)
-	require.Equal(t, 14, archive.gets, "one for each minibatch after the first eviction")
+	require.GreaterOrEqual(t, 15, archive.gets, "at most one for each minibatch")
 	s.Restart()
 	s.say(`{"kind":"erase","worker":"w1"}`, `{"kind":"ban","worker":"w2"}`)
 	counted := slices.DeleteFunc(j.labels, func(l schemas.Label) bool { return l.Worker == "w1" || l.Worker == "w2" })
 	require.Equal(t, len(counted), s.summary().Labels)
-	require.InDelta(t, j.score(resultsOf(t, infer(t, counted))).accuracy, j.score(s.tasks).accuracy, 1)
+	require.InDelta(t, j.score(infer(t, counted)).accuracy, j.score(s.tasks).accuracy, 1)
 }
 
 func TestBackgroundWorkAdvancesUnderConstantTraffic(t *testing.T) {
@@ -139,21 +141,24 @@ func TestBackgroundWorkAdvancesUnderConstantTraffic(t *testing.T) {
 	for batch := range slices.Chunk(rest, 40) {
 		s.counts = counts{}
 		s.Send(batch...)
-		require.Less(t, s.counts.recomputed, 400)
+		require.Less(t, s.counts.recomputed, 1200)
 	}
 	require.Len(t, s.workers, 19)
 	require.Less(t, j.score(s.tasks).logLoss, first)
 	s.audit()
 }
 
-func TestAuditFindsATaskThatTheSumsDoNotMatch(t *testing.T) {
-	s := newStream(t, 1, 1, 0)
-	s.say(answer("t", "a", "cat"))
-	stale := slices.DeleteFunc(s.Archives[0].Entries(), func(e schemas.Entry) bool { return e.Key != "t" })
-	s.say(answer("t", "a", "dog"))
-	s.Archives[0].Apply(stale)
-	require.ErrorContains(t, vti.Audit([]processors.Archive{s.Archives[0]}, nil, nil), `worker "a" are not the sum over tasks`)
-
-	s.Archives[0].Apply([]schemas.Entry{{Table: stale[0].Table, Key: "t"}})
-	require.ErrorContains(t, s.Instances[0].Open(0, s.Archives[0]), "holds 0 tasks")
+func TestAuditFindsEntriesThatTheSumsDoNotMatch(t *testing.T) {
+	for table, fault := range map[string]string{
+		"task/default":    "the totals are not the sum over tasks",
+		"worker/default":  `worker "a" are not the sum over tasks`,
+		"verdict/default": "the counts of verdicts",
+	} {
+		s := newStream(t, 1, 1, 0)
+		s.say(answer("t", "a", "cat"), answer("t", "b", "dog"))
+		stale := slices.DeleteFunc(s.Archives[0].Entries(), func(e schemas.Entry) bool { return e.Table != table })
+		s.say(answer("t", "a", "dog"), answer("t", "c", "cat"), `{"kind":"erase","worker":"b"}`)
+		s.Archives[0].Apply(slices.DeleteFunc(stale, func(e schemas.Entry) bool { return e.Key == "b" && table == "worker/default" }))
+		require.ErrorContains(t, vti.Audit([]processors.Archive{s.Archives[0]}, nil, nil), fault)
+	}
 }

@@ -2,15 +2,12 @@ package vti_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/crowdstream/crowdstream/processors"
-	"github.com/crowdstream/crowdstream/processors/vti/internal/ledger"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -112,59 +109,9 @@ func TestTwoErasuresOfOneInstantEachWinTheirTies(t *testing.T) {
 func TestARepeatIsKnownAfterItsHistoryHasOverflowed(t *testing.T) {
 	s := newStream(t, 1, 1, 0)
 	s.say(cat)
-	for id := range 2 * ledger.MaxHistory {
+	for id := range 200 {
 		s.say(fmt.Sprintf(`{"task":"t","worker":"w","label":"dog","id":"later %d"}`, id))
 	}
 	s.say(cat)
 	require.Equal(t, "dog", s.tasks["t"].Label)
-}
-
-// sayAsFormat1 takes each event's own time for its stamp, and keeps only that of a retraction by id.
-func (s *stream) sayAsFormat1(lines ...string) {
-	for _, event := range s.decode(lines...) {
-		event.Stamp.Micros, event.Lead = event.OwnMicros(), 0
-		s.Send(event)
-	}
-	s.Settle()
-	for _, archive := range s.Archives {
-		for _, entry := range archive.Entries() {
-			var withdrawal ledger.Withdrawal
-			if entry.Table == "withdrawals" && withdrawal.Decode(entry.Value) == nil && len(withdrawal.Timed) > 0 {
-				entry.Value = (&ledger.Withdrawal{Until: withdrawal.Timed[0].Stamp.Micros}).AppendTo(nil)
-				archive.Apply([]schemas.Entry{entry})
-			}
-		}
-	}
-}
-
-func (s *stream) migrate() {
-	for _, archive := range s.Archives {
-		var changes processors.Effects
-		require.NoError(s.t, s.Instances[0].Migrate(archive, 1, 1_800_000_000_000_000+s.clock*1000, &changes))
-		archive.Apply(slices.Concat(changes.Entries, changes.Shared))
-	}
-	s.Restart()
-	s.say()
-}
-
-func TestMigrationLetsStoredFutureEventsBeOverruled(t *testing.T) {
-	for what, test := range overruled {
-		s := newStream(t, 2, 1, 0)
-		s.sayAsFormat1(at(futureTimes[0], test.future))
-		s.migrate()
-		s.say(append(test.then, at(futureTimes[0], test.future))...)
-		require.Equal(t, test.label, s.tasks["t"].Label, what)
-	}
-}
-
-func TestMigrationKeepsTheSumsOfLargeTasksExact(t *testing.T) {
-	s := newStream(t, 1, 1, 0)
-	var lines []string
-	for worker := range 2 * ledger.MaxInline {
-		lines = append(lines, at(futureTimes[worker%2], answer("t", fmt.Sprint("w", worker), "cat")))
-	}
-	s.sayAsFormat1(lines...)
-	s.migrate()
-	s.say(`{"kind":"erase","worker":"w1"}`)
-	require.Equal(t, len(lines)-1, s.tasks["t"].Labels)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -122,7 +122,7 @@ func drawEvent(t *rapid.T) string {
 	return "{" + strings.Join(fields, ",") + "}"
 }
 
-func countedBy(t testing.TB, p *vti.Processor) (counted []string) {
+func countedBy(t testing.TB, p *query.Reader) (counted []string) {
 	for label, err := range p.Answers("") {
 		require.NoError(t, err)
 		counted = append(counted, describe(label))
@@ -161,11 +161,12 @@ func TestCountsDependOnlyOnTheSetOfEvents(t *testing.T) {
 		}
 		s.Settle()
 		s.audit()
-		file := infer(t, arrivals)
-		for _, p := range append(s.Instances, file) {
+		file := fit(t, arrivals).Reader()
+		for _, p := range []*query.Reader{s.Instances[0].Reader, file} {
 			require.ElementsMatch(t, counted, countedBy(t, p))
 			labels := map[string]int{}
-			for result := range p.WorkerResults("") {
+			for result, err := range p.WorkerResults("") {
+				require.NoError(t, err)
 				labels[result.Worker] = result.Labels
 			}
 			require.Equal(t, given, labels)

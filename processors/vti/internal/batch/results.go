@@ -1,0 +1,81 @@
+package batch
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
+	"github.com/crowdstream/crowdstream/schemas"
+)
+
+// version is that of every result of a job.
+const version = 1
+
+// conclude infers a task with the latest parameters, and gives it its result.
+func (p *Project) conclude(c *core, number int32) *model.Task {
+	t := p.open(c, number)
+	t.Result.Reset()
+	c.inference.Use(&p.view)
+	c.inference.Refit(t, false)
+	c.inference.Report(t, &c.result, true)
+	t.Result.Set(&c.result)
+	t.Result.Version = version
+	return t
+}
+
+// Results yields the result of each task that has one, in the order first seen.
+func (p *Project) Results() iter.Seq[schemas.TaskResult] {
+	const pageSize = 16 * itemsPerCore
+	return func(yield func(schemas.TaskResult) bool) {
+		page := make([]schemas.TaskResult, min(pageSize, len(p.tasks)))
+		for first := 0; first < len(p.tasks); first += pageSize {
+			page = page[:min(pageSize, len(p.tasks)-first)]
+			p.learn(p.job.cores)
+			p.share(p.job.cores, len(page), func(c *core, from, to int) {
+				room := make(schemas.Probabilities, 0, min(len(p.view.Classes), 4)*(to-from))
+				for i := from; i < to; i++ {
+					t := p.conclude(c, int32(first+i))
+					page[i] = t.Result.Publish(p.kind, p.Name, p.names[first+i], &p.Catalog, &room)
+				}
+			})
+			for i := range page {
+				if !page[i].Deleted && !yield(page[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Sheets yields each task's name and answers, which last until the next. With results, the task
+// is whole: concluded, and with its answers graded.
+func (p *Project) Sheets(results bool) iter.Seq2[string, *model.Task] {
+	return func(yield func(string, *model.Task) bool) {
+		p.learn(p.job.cores)
+		c, open := new(core), p.open
+		if results {
+			p.record(p.job.cores)
+			open = p.conclude
+		}
+		for number, name := range p.names {
+			if t := open(c, int32(number)); !t.Empty() && !yield(name, t) {
+				return
+			}
+		}
+	}
+}
+
+// Verdicts yields the result of each worker that has one, by name.
+func (p *Project) Verdicts() iter.Seq2[string, *model.WorkerResult] {
+	return func(yield func(string, *model.WorkerResult) bool) {
+		p.learn(p.job.cores)
+		p.record(p.job.cores)
+		for _, name := range slices.Sorted(slices.Values(p.Roster.Names())) {
+			result := p.view.Judge(p.workers.At(p.Roster.Number(name)))
+			result.Version, result.Banned, result.Family = version, p.Banned(name), p.families.Of[name]
+			if result.Labels > 0 && !yield(name, &result) {
+				return
+			}
+		}
+	}
+}

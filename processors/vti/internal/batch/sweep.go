@@ -1,0 +1,134 @@
+package batch
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/sums"
+)
+
+// Sweep infers every task again in each project that has yet to converge, and reports whether any had.
+func (j *Job) Sweep() bool {
+	// A large project is shared among the cores. Small ones take a core each.
+	var small []*Project
+	var swept atomic.Bool
+	for _, p := range j.Projects() {
+		if len(p.tasks) < 2*itemsPerCore {
+			small = append(small, p)
+		} else if p.sweep(j.cores) {
+			swept.Store(true)
+		}
+	}
+	var group sync.WaitGroup
+	var taken atomic.Int64
+	for i := range j.cores[:min(len(j.cores), len(small))] {
+		group.Go(func() {
+			for next := taken.Add(1); next <= int64(len(small)); next = taken.Add(1) {
+				if small[next-1].sweep(j.cores[i : i+1]) {
+					swept.Store(true)
+				}
+			}
+		})
+	}
+	group.Wait()
+	return swept.Load()
+}
+
+func (p *Project) sweep(cores []*core) bool {
+	if p.done = p.done || !p.sweepDue(cores); p.done {
+		return false
+	}
+	restart := p.schedule.Begin(p.state())
+	for _, block := range p.blocks {
+		p.learn(cores)
+		p.share(cores, len(block), func(c *core, from, to int) { p.refit(c, block[from:to], restart) })
+		p.learned, p.recorded = false, false
+	}
+	return true
+}
+
+// sweepDue searches for copies once the sweeps have ended, since what they learn tells copies from experts.
+func (p *Project) sweepDue(cores []*core) bool {
+	p.learn(cores)
+	if p.schedule.Due(p.state(), &p.totals) {
+		return true
+	}
+	p.record(cores)
+	known := len(p.families.Copies)
+	p.families = p.view.FindCopies(func(yield func(string, *sums.Worker) bool) {
+		for _, worker := range p.workers.Numbers {
+			if !yield(p.Roster.Name(worker), p.workers.At(worker)) {
+				return
+			}
+		}
+	}, p.families)
+	p.learned = known+len(p.families.Copies) == 0
+	p.learn(cores)
+	return p.schedule.Due(p.state(), &p.totals)
+}
+
+func (p *Project) state() model.State {
+	return model.State{Activity: p.activity, Temperature: sums.Fixed[int64](p.view.Temperature()), Copies: int64(len(p.families.Copies))}
+}
+
+// learn derives all parameters from the sums.
+func (p *Project) learn(cores []*core) {
+	if p.learned {
+		return
+	}
+	copies := p.families.Sum(func(name string) *sums.Worker { return p.workers.At(p.Roster.Number(name)) })
+	snapshot := model.NewSnapshot(p.job.kinds, []model.Part{{Catalog: &p.Catalog, Totals: &p.totals}}, copies, p.view.Snapshot)
+	p.view.Bind(snapshot, &p.Catalog)
+	for index := range snapshot.Classes {
+		p.view.Number(index) // now, so that the cores only read the catalog
+	}
+	if p.voters == nil {
+		p.voters = make([]*model.Voter, p.Roster.Len())
+	}
+	p.share(cores, len(p.voters), func(_ *core, from, to int) {
+		for worker := from; worker < to; worker++ {
+			p.voters[worker] = snapshot.Newcomer
+			if sum := p.workers.Find(uint32(worker)); sum != nil {
+				p.voters[worker] = snapshot.Voter(sum, p.families.Of[p.Roster.Name(uint32(worker))])
+			}
+		}
+	})
+	p.learned = true
+}
+
+// refit replaces the beliefs that have moved, and what they add to the sums.
+func (p *Project) refit(c *core, numbers []int32, restart bool) {
+	tally := p.tally(c)
+	c.inference.Use(&p.view)
+	for _, number := range numbers {
+		t := p.open(c, number)
+		if t.Empty() || !c.inference.Refit(t, restart) {
+			continue
+		}
+		tally.AddBelief(t, -1)
+		c.inference.Adopt(t)
+		tally.AddBelief(t, 1)
+		c.keep(&p.tasks[number].belief, &t.Belief)
+		c.moved += sums.Fixed[int64](c.inference.Shift * float64(t.Votes.Answers))
+	}
+}
+
+// record grades the answers, and makes the workers' records anew. Inference needs neither.
+func (p *Project) record(cores []*core) {
+	if p.recorded {
+		return
+	}
+	for _, worker := range p.workers.Numbers {
+		p.workers.At(worker).Record = sums.Record{}
+	}
+	p.share(cores, len(p.tasks), func(c *core, from, to int) {
+		tally := p.tally(c)
+		for number := from; number < to; number++ {
+			t := p.open(c, int32(number))
+			model.Grade(p.kind, t, t)
+			tally.AddRecords(t, 1)
+		}
+	})
+	p.recorded = true
+}

@@ -1,0 +1,132 @@
+package model
+
+import (
+	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/sums"
+)
+
+// The bits of an answer's Grade. With none, there is neither gold nor another answer to compare it with.
+const (
+	checked = 1 << iota
+	right
+	onGold
+)
+
+// Grade compares each answer with the belief. whole is the task itself, or that whose overflow it is.
+func Grade(kind Kind, t, whole *Task) {
+	witnesses, grade := whole.Votes.Answers, uint8(checked)
+	if whole.Gold() != nil {
+		witnesses++
+		grade |= onGold
+	}
+	for i := range t.Answers {
+		switch a := &t.Answers[i]; {
+		case !a.Evidence() || witnesses == 0 || (witnesses == 1 && a.Votes()):
+			a.Grade = 0
+		case kind.Agrees(t, a):
+			a.Grade = grade | right
+		default:
+			a.Grade = grade
+		}
+	}
+}
+
+// Tally adds tasks to the sums, or with a sign of -1 takes them back. It is the one definition
+// of what a task contributes.
+type Tally struct {
+	Kind    Kind
+	Catalog *answers.Catalog
+	Project *sums.Project
+	Workers *sums.Workers
+}
+
+// Add adds all that a task contributes.
+func (y *Tally) Add(t *Task, sign int64) {
+	if t.Empty() {
+		return
+	}
+	y.AddCounts(t, sign)
+	y.AddBelief(t, sign)
+	y.AddRecords(t, sign)
+	y.AddResult(&t.Result, sign)
+}
+
+// AddCounts adds to the project what inference leaves as it is.
+func (y *Tally) AddCounts(t *Task, sign int64) {
+	p := y.Project
+	p.Records += sign
+	for i := range t.Answers {
+		a := &t.Answers[i]
+		p.Identified += sums.Count(a.ID != 0, sign)
+		for _, class := range t.Named(a) {
+			p.Class(uint32(class)).Stored += sign
+		}
+	}
+	if t.Overflowing {
+		return
+	}
+	p.Voted += sums.Count(t.Votes.Answers > 0, sign)
+	p.Labels += sign * t.Votes.Answers
+	p.Lists += sign * t.Votes.Lists
+	for _, votes := range t.Votes.Classes {
+		p.Class(uint32(votes.Class)).Uses += sign * int64(votes.Amount)
+	}
+	if gold := t.Gold(); gold != nil {
+		p.GoldVotes += sign * t.Votes.Answers
+		for _, class := range t.Named(gold) {
+			p.Class(uint32(class)).Uses += sign
+		}
+	}
+}
+
+// AddBelief adds what the parameters are learned from.
+func (y *Tally) AddBelief(t *Task, sign int64) {
+	y.addInferred(t.Belief.Shares, sign)
+	if !t.Overflowing {
+		y.Kind.AddTask(y.Project, t, y.Catalog, sign)
+	}
+	y.Kind.AddAnswers(y.Workers, t, y.Catalog, sign)
+}
+
+// AddRecords adds each answer, with its grade, to its worker's record.
+func (y *Tally) AddRecords(t *Task, sign int64) {
+	for i := range t.Answers {
+		a := &t.Answers[i]
+		if a.Worker == answers.Gold {
+			continue
+		}
+		w := y.Workers.At(a.Worker)
+		w.Stored += sign
+		if a.Standing == answers.Void {
+			continue
+		}
+		w.Answers += sign
+		w.Votes += sums.Count(a.Standing == answers.Counted, sign)
+		w.GoldAnswers += sums.Count(a.Grade&onGold != 0, sign)
+		w.GoldCorrect += sums.Count(a.Grade&(onGold|right) == onGold|right, sign)
+		w.Sketch.Count(t.Fingerprint(a, y.Catalog, 0), sign)
+		if a.Grade&checked != 0 {
+			w.Timeline.Count(a.Stamp, a.Grade&right != 0, sign)
+		}
+	}
+}
+
+// AddResult counts a result.
+func (y *Tally) AddResult(result *Result, sign int64) {
+	if result.Status == NoResult {
+		return
+	}
+	p := y.Project
+	p.Statuses[result.Status] += sign
+	p.Gold += sums.Count(result.Gold, sign)
+	p.Disputed += sums.Count(result.Disputed, sign)
+	p.Confidence[min(result.Confidence/(Million/sums.Bins), sums.Bins-1)] += sign
+	p.Difficulty[min(result.Difficulty/(Million/sums.Bins), sums.Bins-1)] += sign
+	y.addInferred(result.Probabilities, sign)
+}
+
+func (y *Tally) addInferred(shares []Share, sign int64) {
+	for _, share := range shares {
+		y.Project.Class(uint32(share.Class)).Inferred += sign
+	}
+}

@@ -1,0 +1,111 @@
+package stream
+
+import (
+	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
+	"github.com/crowdstream/crowdstream/schemas"
+)
+
+// budget is how much background work a step may still do.
+type budget struct {
+	// visits counts tasks revisited, and verdicts workers judged.
+	visits, verdicts int
+	// fold is how many workers' sums each project earns the right to store.
+	fold int
+}
+
+const (
+	// A step with no events revisits up to idleBudget tasks, and judges as many workers.
+	idleBudget = 4096
+	// A step with events does busyBudget of each kind of work, and one more for every busyShare events.
+	busyBudget, busyShare = 128, 128
+	// Each project that is taken from the backlog must be worth about this many visits.
+	visitsPerProject = 16
+)
+
+// plan gives a turn to each project that has events, and to the first few in the backlog.
+func (st *step) plan() ([]*turn, error) {
+	s := st.shard
+	news, surveyed, err := s.Learner.TakeNews(s.Number)
+	if err != nil {
+		return nil, err
+	}
+	st.surveyed = surveyed
+	for _, n := range news {
+		s.backlog.hear(n)
+	}
+	size := idleBudget
+	if !st.idle() {
+		size = busyBudget + len(st.events)/busyShare
+	}
+	p := planner{step: st, byProject: map[string]*turn{}}
+	for _, w := range s.backlog.pop(size / visitsPerProject) {
+		p.turnOf(w.project).background = true
+	}
+	err = p.sortEvents()
+	st.budget = budget{visits: size, verdicts: size, fold: (2*busyBudget + len(st.events)/busyShare) / max(len(p.turns), 1)}
+	return p.turns, err
+}
+
+type planner struct {
+	*step
+	turns     []*turn
+	byProject map[string]*turn
+	// questions lists the projects of each job that a retraction has named.
+	questions map[string][]string
+}
+
+func (p *planner) turnOf(project string) *turn {
+	t := p.byProject[project]
+	if t == nil {
+		t = &turn{step: p.step, work: p.shard.backlog.workOn(project)}
+		p.byProject[project] = t
+		p.turns = append(p.turns, t)
+	}
+	return t
+}
+
+func (p *planner) sortEvents() error {
+	var t *turn
+	for i := range p.events {
+		event := &p.events[i]
+		if event.Kind == schemas.KindRetract && !answers.IsAnswer(event) {
+			if err := p.retract(event, int32(i)); err != nil {
+				return err
+			}
+			continue
+		}
+		if t == nil || t.work.project != event.Project {
+			t = p.turnOf(event.Project)
+		}
+		t.mine = append(t.mine, int32(i))
+	}
+	return nil
+}
+
+// retract records a retraction by id. If it is news, its project and that job's questions hear of it.
+func (p *planner) retract(event *schemas.Label, index int32) error {
+	if !p.shard.orders.Retract(event) {
+		return nil
+	}
+	reached, known := p.questions[event.Project]
+	if !known {
+		reached = []string{event.Project}
+		err := records.ScanOnce(p.shard.Archive, records.QuestionsOf(event.Project), func(question string, _ []byte) error {
+			reached = append(reached, question)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if p.questions == nil {
+			p.questions = map[string][]string{}
+		}
+		p.questions[event.Project] = reached
+	}
+	for _, project := range reached {
+		t := p.turnOf(project)
+		t.mine = append(t.mine, index)
+	}
+	return nil
+}

@@ -1,0 +1,221 @@
+package stream
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/crowdstream/crowdstream/processors"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/learner"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/sums"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/wire"
+	"github.com/crowdstream/crowdstream/schemas"
+)
+
+// step is one minibatch in progress.
+type step struct {
+	shard  *Shard
+	room   *room
+	number uint64
+	events []schemas.Label
+	out    *processors.Effects
+	budget budget
+	// surveyed is learner.TakeNews's.
+	surveyed bool
+	// unfinished is the work that goes on first in the next step.
+	unfinished []*work
+}
+
+// turn is one project's share of a step.
+type turn struct {
+	*step
+	*part
+	work *work
+	// mine are the project's events, as indexes into the minibatch.
+	mine []int32
+	// background is true if the project was taken from the backlog.
+	background bool
+
+	project *learner.Project
+	now     learner.Moment
+	view    model.View
+	// visits are the tasks to revise, each once. wasWhole is true if memory had every task at the start.
+	visits   []visit
+	wasWhole bool
+	// wanted are the classes that this turn has announced.
+	wanted map[answers.Class]bool
+	// passEnded and folding are for the journal, and judged lists the workers to judge now.
+	passEnded, folding bool
+	judged             []string
+	// forced is true if the header must be written whatever it holds.
+	forced bool
+	update schemas.ModelUpdate
+}
+
+// room is memory that is used again from step to step.
+type room struct {
+	arrivals arrivals
+	// visitOf finds the present turn's visit to a task.
+	visitOf map[string]int32
+	// changes are the present turn's to the workers' sums.
+	changes   sums.Workers
+	inference model.Inference
+	task      revision
+	overflow  revision
+	result    model.Result
+	sum       sums.Worker
+}
+
+// turnsAtOnce bounds how many projects a step holds in memory beyond the shard's share.
+const turnsAtOnce = 1024
+
+// Step is processors.Processor's.
+func (s *Shard) Step(batch processors.Minibatch[schemas.Label], out *processors.Effects) error {
+	s.confirm()
+	if s.fault != nil {
+		return s.fault
+	}
+	st := &step{shard: s, room: &s.room, number: batch.Number, events: batch.Events, out: out}
+	shared, rejected := len(out.Shared), len(out.Rejected)
+	if batch.Republish {
+		st.republish()
+	}
+	turns, err := st.plan()
+	for len(turns) > 0 && err == nil {
+		count := min(len(turns), turnsAtOnce)
+		err = st.run(turns[:count])
+		clear(turns[:count])
+		turns = turns[count:]
+		s.evict()
+	}
+	if err != nil {
+		return err
+	}
+	s.backlog.pushFront(st.unfinished)
+	st.storeOrders()
+	slices.SortFunc(out.Rejected[rejected:], func(a, b processors.Rejection) int { return a.Event - b.Event })
+	s.unconfirmed = Clone(out.Shared[shared:])
+	if st.idle() && len(s.backlog.queue) == 0 {
+		s.room = room{} // an idle shard gives up its buffers
+	}
+	return nil
+}
+
+// run takes some projects through the step together, so that they share their reads of the archive.
+func (st *step) run(turns []*turn) error {
+	// 1. Find each project's stored part, and its parameters.
+	turns, err := st.begin(turns)
+	if err != nil {
+		return err
+	}
+	// 2. Turn its events into visits to tasks, and add the visits of a background pass.
+	for _, t := range turns {
+		if err := t.planVisits(); err != nil {
+			return err
+		}
+	}
+	if err := st.readTasks(turns); err != nil {
+		return err
+	}
+	// 3. Revise each task: decide which answers count, infer it, and publish it if it has moved.
+	//    What that changes in the workers' sums goes to the journal.
+	for _, t := range turns {
+		if err := t.reviseAll(); err != nil {
+			return err
+		}
+		t.writeJournal()
+	}
+	// 4. Fold the journals that are due into the workers' sums, and judge the workers whose sums have changed.
+	if err := st.foldAndJudge(turns); err != nil {
+		return err
+	}
+	// 5. Store what is known of each project as a whole.
+	for _, t := range turns {
+		t.finish()
+	}
+	return nil
+}
+
+func (st *step) idle() bool { return len(st.events) == 0 }
+
+// begin leaves out the projects that have nothing to do with this shard.
+func (st *step) begin(turns []*turn) ([]*turn, error) {
+	s := st.shard
+	if err := s.loadParts(turns); err != nil {
+		return nil, err
+	}
+	var kept []*turn
+	var names []string
+	for _, t := range turns {
+		if t.storedHeader == nil && len(t.mine) == 0 && !t.work.check && !t.work.judging.owed() {
+			delete(s.parts, t.Name)
+			s.backlog.done(t.work)
+			continue
+		}
+		s.clock++
+		t.lastTurn = s.clock
+		kept, names = append(kept, t), append(names, t.Name)
+	}
+	projects, err := s.Learner.Projects(names)
+	for i, project := range projects {
+		kept[i].project = project
+		kept[i].look(false)
+	}
+	st.room.arrivals.reset()
+	return kept, err
+}
+
+// look takes the project's parameters as they are now.
+func (t *turn) look(exact bool) {
+	t.now = t.project.Now(exact)
+	if t.votersOf != t.project || t.votersVersion != t.now.Version {
+		clear(t.voters)
+		t.votersOf, t.votersVersion = t.project, t.now.Version
+	}
+	t.bind()
+}
+
+func (t *turn) bind() {
+	for _, renamed := range t.view.Bind(t.now.Snapshot, &t.Catalog) {
+		if t.header.Totals.Class(uint32(renamed)).Inferred > 0 {
+			// Results of this very step may have the former name too.
+			t.header.RepublishBelow, t.work.review = int64(t.number)+1, true
+		}
+	}
+}
+
+// republish makes every result of the shard that is older than this step out of date.
+func (st *step) republish() {
+	st.shard.republishBelow = int64(st.number)
+	st.shard.Learner.Survey()
+	st.store(records.Republish, records.RepublishKey, wire.AppendInt(st.out.Bytes, st.number))
+}
+
+func (st *step) storeOrders() {
+	orders := &st.shard.orders
+	for _, hash := range slices.Sorted(maps.Keys(orders.Changed)) {
+		st.store(records.Orders, records.OrderKey(hash), records.AppendRegister(st.out.Bytes, orders.Registers[hash]))
+	}
+	orders.Changed = nil
+}
+
+// store puts out a private entry, whose value has been appended to the effects' Bytes.
+func (st *step) store(table, key string, grown []byte) {
+	st.out.Entries = append(st.out.Entries, st.entry(table, key, grown))
+}
+
+// share is store for an entry that every process follows.
+func (st *step) share(table, key string, grown []byte) {
+	st.out.Shared = append(st.out.Shared, st.entry(table, key, grown))
+}
+
+// entry deletes its key if nothing was appended.
+func (st *step) entry(table, key string, grown []byte) schemas.Entry {
+	entry := schemas.Entry{Table: table, Key: key}
+	if len(grown) > len(st.out.Bytes) {
+		entry.Value = st.out.Keep(grown)
+	}
+	return entry
+}

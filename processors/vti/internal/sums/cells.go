@@ -1,0 +1,110 @@
+package sums
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/crowdstream/crowdstream/processors/vti/internal/wire"
+)
+
+// Cell is one entry of a sparse matrix. Columns and rows go by hashes, such as those of classes,
+// so that every shard names them alike.
+type Cell struct {
+	Column, Row uint32
+	Amount      int64
+}
+
+func (c *Cell) key() uint64 { return uint64(c.Column)<<32 | uint64(c.Row) }
+
+// Cells is a sparse matrix, in order of column and then row.
+type Cells []Cell
+
+// AddColumn adds scale times some amounts, which are in order of Row, to a column.
+func (c *Cells) AddColumn(column uint32, rows []Cell, scale int64) {
+	cells := *c
+	at := cells.near(column)
+	for _, cell := range rows {
+		cell.Column = column
+		cell.Amount *= scale
+		cells, at = cells.add(at, cell)
+	}
+	*c = cells
+}
+
+// near returns an index at or shortly before the start of a column.
+func (c Cells) near(column uint32) int {
+	low, high := 0, len(c)
+	for high-low > 12 {
+		if middle := (low + high) / 2; c[middle].Column < column {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low
+}
+
+// add adds a cell that belongs at an index or later, and returns its index.
+func (c Cells) add(at int, cell Cell) (Cells, int) {
+	key := cell.key()
+	for at < len(c) && c[at].key() < key {
+		at++
+	}
+	if at < len(c) && c[at].key() == key {
+		c[at].Amount += cell.Amount
+		return c, at
+	}
+	c = append(c, cell)
+	for i := len(c) - 1; i > at; i-- {
+		c[i] = c[i-1]
+	}
+	c[at] = cell
+	return c, at
+}
+
+// Add adds another matrix.
+func (c *Cells) Add(other Cells) {
+	at := 0
+	for _, cell := range other {
+		*c, at = c.add(at, cell)
+	}
+}
+
+func (c *Cells) dropZeros() {
+	*c = slices.DeleteFunc(*c, func(cell Cell) bool { return cell.Amount == 0 })
+}
+
+// appendTo writes each column's length, hash and cells, and then a zero. It drops the zeros first.
+func (c *Cells) appendTo(buf []byte) []byte {
+	c.dropZeros()
+	for rest := *c; len(rest) > 0; {
+		size := 1
+		for size < len(rest) && rest[size].Column == rest[0].Column {
+			size++
+		}
+		buf = binary.LittleEndian.AppendUint32(wire.AppendUint(buf, size), rest[0].Column)
+		for _, cell := range rest[:size] {
+			buf = wire.AppendInt(binary.LittleEndian.AppendUint32(buf, cell.Row), cell.Amount)
+		}
+		rest = rest[size:]
+	}
+	return append(buf, 0)
+}
+
+func (c *Cells) addEncoded(r *wire.Reader, sign int64) {
+	cells, at := *c, 0
+	var previous uint64
+	for size := r.Count(); size > 0; size = r.Count() {
+		column := binary.LittleEndian.Uint32(r.Fixed(4))
+		for range size {
+			cell := Cell{Column: column, Row: binary.LittleEndian.Uint32(r.Fixed(4)), Amount: sign * r.Int()}
+			if cell.key() < previous {
+				r.Fail()
+				break
+			}
+			previous = cell.key()
+			cells, at = cells.add(at, cell)
+		}
+	}
+	*c = cells
+}
