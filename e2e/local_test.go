@@ -29,6 +29,7 @@ func TestLocalModeSurvivesKills(t *testing.T) {
 	d := newLocalDeployment(t)
 	d.startAll(1)
 	producer, input := d.producer(), newWorkload(d.name, 1)
+	input.deletes = true
 	sent := []*kgo.Record{input.settings()}
 	must(t, producer.ProduceSync(t.Context(), sent[0]).FirstErr())
 	must(t, d.awaitIdle())

@@ -97,6 +97,7 @@ func (s *storm) feed(perSecond int) (stop func()) {
 		kgo.MetadataMinAge(100*time.Millisecond), kgo.UnknownTopicRetries(-1),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 100 * time.Millisecond }))
 	input := newWorkload(s.name, s.seed)
+	input.deletes = true
 	must(s.t, producer.ProduceSync(s.t.Context(), input.settings()).FirstErr())
 	must(s.t, s.awaitIdle())
 	s.sent.Store(1)

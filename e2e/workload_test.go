@@ -24,9 +24,15 @@ type workload struct {
 	earlier    []schemas.Label
 	lastBanned schemas.Label
 	lastView   schemas.Session
+	// deletes adds deletions. Without it, the stream is the one that the format fixtures hold.
+	deletes bool
 }
 
-const declaredProject = "declared"
+const (
+	declaredProject = "declared"
+	// scratchProject is deleted again and again.
+	scratchProject = "scratch"
+)
 
 func newWorkload(name string, seed uint64) *workload {
 	w := &workload{
@@ -58,6 +64,8 @@ func (w *workload) next() *kgo.Record {
 	case w.oneIn(2):
 		return w.view()
 	case len(w.earlier) == 0:
+	case w.deletes && w.oneIn(200):
+		return w.label(w.deletion())
 	case w.oneIn(5000):
 		return w.label(w.order())
 	case w.oneIn(10):
@@ -81,6 +89,8 @@ func (w *workload) answer() schemas.Label {
 		answer.Project, answer.Task, answer.Worker = "poll", "question", "voter"+strconv.Itoa(w.random.IntN(5000))
 	case w.oneIn(40):
 		answer.Project, answer.Multi, answer.Choices, answer.Class = "tags", true, []string{answer.Class, "outdoors"}, ""
+	case w.deletes && w.oneIn(10):
+		answer.Project = scratchProject
 	case answer.Project == declaredProject && w.oneIn(500):
 		answer.Class = "unicorn"
 	}
@@ -133,6 +143,24 @@ func (w *workload) order() schemas.Label {
 		label.Kind = schemas.KindUnban
 	default:
 		w.lastBanned = label
+	}
+	return label
+}
+
+// deletion spares the declared project, where it would race with refusals, and mostly the large task.
+func (w *workload) deletion() schemas.Label {
+	old := w.earlier[w.random.IntN(len(w.earlier))]
+	label := schemas.Label{Kind: schemas.KindDelete, Project: old.Project, Task: old.Task}
+	switch {
+	case w.oneIn(40):
+		label.Project, label.Task = scratchProject, ""
+	case old.Project == declaredProject || (old.Project == "poll" && !w.oneIn(20)):
+		label.Project = scratchProject // which may have no such task
+	case w.oneIn(20): // a slip, which is refused
+		label.Worker = old.Worker
+	}
+	if w.oneIn(2) {
+		label.SetTime(w.anyClock())
 	}
 	return label
 }
