@@ -16,14 +16,15 @@ import (
 )
 
 // BenchmarkStep learns two million views from scratch, with 20 for each user and 100 for each video,
-// and encodes their entries. Shards step side by side, so run it with -cpu 1,2.
+// and encodes their entries. Shards step side by side, so run it with -cpu 1,2 -benchtime 3x.
 func BenchmarkStep(b *testing.B) {
 	const views = 2_000_000
 	all := simulator.NewAudience(simulator.AudienceConfig{Users: views / 20, Videos: views / 100}).Take(views)
 	for _, shards := range []int{4, 32} {
 		b.Run(fmt.Sprintf("shards=%d", shards), func(b *testing.B) {
 			routed, effects := route(all, shards), make([]processors.Effects, shards)
-			for b.Loop() {
+			b.ResetTimer()
+			for range b.N { // b.Loop would do all of its first result's work before -cpu takes effect
 				processor := create(b, engagement.Config{Shards: shards})
 				var group errgroup.Group
 				for shard, views := range routed {

@@ -68,4 +68,13 @@ func orNaN(m schemas.Measure) float64 {
 	return math.NaN()
 }
 
-func clip(x, low, high float64) float64 { return min(max(x, low), high) }
+// clip compares, since min and max of floats are several times slower.
+func clip(x, low, high float64) float64 {
+	if x <= low {
+		return low
+	}
+	if x > high {
+		return high
+	}
+	return x
+}
