@@ -136,10 +136,8 @@ func (t *tally) addToCurves(l *lesson, group int) {
 			continue
 		}
 		bin := 0
-		for _, edge := range &curveEdges[k] {
-			if metrics[k] > edge {
-				bin++
-			}
+		for bin < len(curveEdges[k]) && metrics[k] > curveEdges[k][bin] {
+			bin++
 		}
 		point := t.curvePoint(k, group, bin)
 		point[0]++

@@ -57,7 +57,9 @@ func (l *Learner) propose(proposal []float32, own, other Row, surprise, noise fl
 		regularisation *= noise
 	}
 	// No step may correct more than half of the error, or large factors would feed each other.
-	gain = min(gain, own.Weight/(2*Taste(other, other)))
+	if size := 2 * Taste(other, other); gain*size > own.Weight {
+		gain = own.Weight / size
+	}
 	keep, pull := 1-gain*regularisation, gain*surprise
 	owns, others := own.Values[:len(proposal)], other.Values[:len(proposal)]
 	for i := Targets; i < len(proposal); i++ {
