@@ -31,8 +31,9 @@ func (p *Processor) load(number int, archive processors.Archive, owned bool) err
 	if err != nil {
 		return fmt.Errorf("reading shard %d: %w", number, err)
 	}
-	p.shards[number].Store(nil)
+	// Until the end, queries go on finding the shard's users as they were.
 	if err := p.put(number, entries, true); err != nil {
+		p.shards[number].Store(nil)
 		return err
 	}
 	p.shards[number].Store(s)
