@@ -128,7 +128,8 @@ type Rows struct {
 	count int32
 }
 
-const pageRows = 128
+// pageRows is large enough for a scan of all rows to keep the prefetcher going.
+const pageRows = 512
 
 // stride is the floats that a row takes. It is even, which keeps each head's clock aligned.
 func (r *Rows) stride() int { return (headBytes/4 + r.Width + 1) &^ 1 }
