@@ -279,5 +279,5 @@ func (p *Project) search() {
 	p.newEpoch(p.extent())
 	members := slices.AppendSeq(slices.Collect(maps.Keys(earlier.Of)), maps.Keys(p.families.Of))
 	slices.Sort(members)
-	p.learner.tell(p.name, notice{workers: members, wake: true, folds: p.folds()})
+	p.learner.tell(p.name, notice{workers: members, wake: true, folds: p.foldsTold()})
 }

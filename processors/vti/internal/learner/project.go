@@ -48,6 +48,8 @@ type part struct {
 	records.Part
 	// Once an entry has been merged, an earlier read must not replace it.
 	hasHeader, hasCatalog bool
+	// ahead is true while the header is one that was read. Merge may have yet to bring its changes.
+	ahead bool
 }
 
 // extent is how large a project is, and how much has happened to it.
@@ -97,7 +99,7 @@ func (p *Project) install(shard int, read *records.Part) {
 	if read != nil && !p.loaded.Load() {
 		held := p.partOn(shard)
 		if !held.hasHeader {
-			held.Header, held.hasHeader = read.Header, true
+			held.Header, held.hasHeader, held.ahead = read.Header, true, read.FoldedAt != 0
 		}
 		if !held.hasCatalog {
 			held.Catalog, held.hasCatalog = read.Catalog, true
@@ -118,11 +120,8 @@ func (p *Project) merge(shard int, entries []schemas.Entry) error {
 			return records.EntryError(entry.Table, entry.Key, err)
 		}
 	}
-	news := notice{workers: workersIn(entries), wake: !settled || p.reshaped || held.Folded != folded || held.FoldedAt != foldedAt}
-	if p.loaded.Load() {
-		news.folds = p.folds()
-	}
-	p.learner.tell(p.name, news)
+	wake := !settled || p.reshaped || held.Folded != folded || held.FoldedAt != foldedAt
+	p.learner.tell(p.name, notice{workers: workersIn(entries), wake: wake, folds: p.foldsTold()})
 	return nil
 }
 
@@ -131,7 +130,7 @@ func (p *Project) Announce(shard int, header, catalog []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	held := p.partOn(shard)
-	p.learner.tell(p.name, notice{wake: true, folds: p.folds()})
+	p.learner.tell(p.name, notice{wake: true, folds: p.foldsTold()})
 	return cmp.Or(
 		p.absorb(held, schemas.Entry{Table: records.Headers, Value: header}),
 		p.absorb(held, schemas.Entry{Table: records.Catalogs, Value: catalog}),
@@ -147,7 +146,7 @@ func (p *Project) absorb(held *part, entry schemas.Entry) (err error) {
 	case records.Headers:
 		classes := held.Totals.Classes
 		err = held.Decode(entry.Value)
-		held.hasHeader = true
+		held.hasHeader, held.ahead = true, false
 		p.reshaped = p.reshaped || !slices.EqualFunc(classes, held.Totals.Classes, func(a, b sums.Class) bool {
 			return (a.Uses > 0) == (b.Uses > 0) && (a.Stored > 0) == (b.Stored > 0)
 		})
@@ -168,6 +167,14 @@ func (p *Project) folds() int64 {
 		}
 	}
 	return int64(hash>>16 | 1)
+}
+
+// foldsTold is folds if the shards have been told of every change that it stands for, and otherwise zero.
+func (p *Project) foldsTold() int64 {
+	if !p.loaded.Load() || slices.ContainsFunc(p.parts, func(part *part) bool { return part.ahead }) {
+		return 0
+	}
+	return p.folds()
 }
 
 func (p *Project) extent() (e extent) {

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -52,9 +53,8 @@ func (j *judging) take(most int) []string {
 // pickWorkers chooses those to judge in this step.
 func (t *turn) pickWorkers() error {
 	w, h := t.work, &t.header
-	if w.folds == 0 {
-		w.folds = t.now.Folds
-	}
+	// The moment may show changes whose news is still on its way, so only a check may go by it.
+	w.folds = cmp.Or(w.folds, h.JudgedAt)
 	if w.check && h.JudgedAt != t.now.Folds {
 		w.judging.all, w.folds = true, t.now.Folds
 	}
