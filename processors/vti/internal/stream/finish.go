@@ -73,7 +73,7 @@ func (t *turn) finish() {
 	switch {
 	case !owed:
 		t.shard.backlog.done(w)
-	case t.background && (len(t.visits) == 0 && t.budget.visits <= 0 || t.idle() && h.Totals.Records <= records.SmallPart):
+	case t.starved, t.background && t.idle() && h.Totals.Records <= records.SmallPart:
 		// It had no share of the budget, or is small enough to finish while it is in memory.
 		t.unfinished = append(t.unfinished, w)
 	default:

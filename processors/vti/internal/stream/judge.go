@@ -68,6 +68,7 @@ func (t *turn) pickWorkers() error {
 	if t.idle() && (w.pass.running || t.passEnded) {
 		budget /= 16 // judging is mostly wasted while a pass still moves the workers
 	}
+	t.starved = t.starved || (t.background && budget <= 0 && w.judging.owed())
 	if !t.background || budget <= 0 {
 		return nil
 	}

@@ -34,7 +34,8 @@ func (t *turn) planPass() error {
 	if t.header.Totals.Records == 0 {
 		*p, t.work.review, t.work.search, t.header.Sweeping = pass{}, false, false, false
 	}
-	if !t.background || t.budget.visits <= 0 || t.header.Totals.Records == 0 {
+	t.starved = t.background && t.budget.visits <= 0
+	if !t.background || t.starved || t.header.Totals.Records == 0 {
 		return nil
 	}
 	if t.header.ListsStale {

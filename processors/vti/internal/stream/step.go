@@ -36,7 +36,8 @@ type turn struct {
 	// mine are the project's events, as indexes into the minibatch.
 	mine []int32
 	// background is true if the project was taken from the backlog.
-	background bool
+	// It is starved if the projects before it had spent the budget.
+	background, starved bool
 
 	project *learner.Project
 	now     learner.Moment
