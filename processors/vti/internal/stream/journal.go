@@ -7,6 +7,7 @@ import (
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/wire"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -21,19 +22,32 @@ type journal struct {
 	latest []byte
 	// credit is how many workers the steps since the last fold have paid for.
 	credit int
+	// since is the minibatch of the oldest stored entry, if there is one.
+	since uint64
 }
 
-// A journal is folded at the latest when it has maxEntries, or names maxWorkers.
-const maxEntries, maxWorkers = 32, 1 << 16
+// A journal is folded at the latest in its project's first turn after maxAge minibatches, or when it names maxWorkers.
+const maxAge, maxWorkers = 32, 1 << 16
 
 func (j *journal) entries() int { return len(j.stored) + min(len(j.latest), 1) }
+
+func (j *journal) add(number uint64, entry schemas.Entry) {
+	if len(j.stored) == 0 || number < j.since {
+		j.since = number
+	}
+	j.stored = append(j.stored, entry)
+}
 
 func (p *part) loadJournal(archive processors.Archive) error {
 	if p.header.Journal == 0 {
 		return nil
 	}
 	return records.ScanOnce(archive, p.tables.Journal, func(key string, entry []byte) error {
-		p.journal.stored = append(p.journal.stored, schemas.Entry{Key: key, Value: entry})
+		number, err := strconv.ParseUint(key, 10, 64)
+		if err != nil {
+			return wire.ErrCorrupt
+		}
+		p.journal.add(number, schemas.Entry{Key: key, Value: entry})
 		return records.ReadChanges(entry, func(worker string, _ []byte) error {
 			p.Roster.Number(worker)
 			return nil
@@ -53,12 +67,13 @@ func (t *turn) writeJournal() {
 	// A young project learns fast, so it must not wait long for its workers.
 	grownUp := h.Unfolded.Edits < 2*h.Folded.Edits
 	resting := t.idle() && !t.work.pass.running
-	t.folding = j.credit >= workers || !grownUp || resting || t.passEnded || j.entries() >= maxEntries || workers >= maxWorkers
+	old := len(j.stored) > 0 && t.number+1 >= j.since+maxAge
+	t.folding = j.credit >= workers || !grownUp || resting || t.passEnded || old || workers >= maxWorkers
 	if !t.folding && len(j.latest) > 0 {
 		entry := schemas.Entry{Table: t.tables.Journal, Key: strconv.FormatUint(t.number, 10), Value: j.latest}
 		t.out.Entries = append(t.out.Entries, entry)
 		entry.Value, j.latest = bytes.Clone(j.latest), nil
-		j.stored = append(j.stored, entry)
+		j.add(t.number, entry)
 		h.Journal++
 	}
 }
