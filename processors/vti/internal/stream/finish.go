@@ -84,7 +84,11 @@ func (t *turn) finish() {
 // storeShortlist makes it anew from the tasks in memory: under traffic, when a sixteenth have changed.
 func (t *turn) storeShortlist() {
 	h := &t.header
-	h.ListsStale = (h.ListsStale || t.published > 0) && h.Totals.Records > records.SmallPart
+	listed := h.Totals.Records > records.SmallPart
+	if t.wasListed && !listed {
+		t.store(records.Shortlists, t.Name, t.out.Bytes) // it would go on naming deleted tasks
+	}
+	h.ListsStale = (h.ListsStale || t.published > 0) && listed
 	settled := t.idle() && !t.work.pass.running
 	if !h.ListsStale || (t.published < t.tasks.Len()/16 && !settled) {
 		return
@@ -126,9 +130,6 @@ func (t *turn) storeHeader() {
 			listed.Value = records.Question
 		}
 		t.out.Entries = append(t.out.Entries, listed)
-	}
-	if header == nil && t.storedHeader != nil {
-		t.store(records.Shortlists, t.Name, t.out.Bytes)
 	}
 	t.storedHeader, t.storedCatalog = header, catalog
 }

@@ -45,6 +45,8 @@ type turn struct {
 	// visits are the tasks to revise, each once. wasWhole is true if memory had every task at the start.
 	visits   []visit
 	wasWhole bool
+	// wasListed is true if the part was large enough for a shortlist at the start.
+	wasListed bool
 	// wanted are the classes that this turn has announced.
 	wanted map[answers.Class]bool
 	// passEnded and folding are for the journal, and judged lists the workers to judge now.
@@ -157,6 +159,7 @@ func (st *step) begin(turns []*turn) ([]*turn, error) {
 		}
 		s.clock++
 		t.lastTurn = s.clock
+		t.wasListed = t.header.Totals.Records > records.SmallPart
 		kept, names = append(kept, t), append(names, t.Name)
 	}
 	projects, err := s.Learner.Projects(names)
