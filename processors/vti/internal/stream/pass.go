@@ -69,9 +69,6 @@ func (t *turn) planPass() error {
 func (t *turn) noteReasons() {
 	h, w := &t.header, t.work
 	rules := t.now.Rules()
-	if h.RepublishBelow < t.shard.republishBelow {
-		h.RepublishBelow, w.review, w.judging.all = t.shard.republishBelow, true, true
-	}
 	interrupted := h.Reviewing && !w.pass.running
 	w.review = w.review || interrupted || (h.Rules != 0 && h.Rules != rules)
 	h.Rules = rules

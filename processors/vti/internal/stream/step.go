@@ -160,6 +160,9 @@ func (st *step) begin(turns []*turn) ([]*turn, error) {
 		s.clock++
 		t.lastTurn = s.clock
 		t.wasListed = t.header.Totals.Records > records.SmallPart
+		if t.header.RepublishBelow < s.republishBelow { // before bind raises it for the tasks alone
+			t.header.RepublishBelow, t.work.review, t.work.judging.all = s.republishBelow, true, true
+		}
 		kept, names = append(kept, t), append(names, t.Name)
 	}
 	projects, err := s.Learner.Projects(names)
