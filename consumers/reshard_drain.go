@@ -5,19 +5,11 @@ import (
 	"fmt"
 )
 
-// drain takes over all of a pipeline's shards and brings them to rest, with each event that has
-// been read applied wherever it belongs, and every output published. It reads no new input, so
-// nothing more is forwarded.
+// drain takes over all of a pipeline's shards and sees that each event that has been read is
+// applied wherever it belongs, and that every output is published. It reads no new input, so
+// nothing more is forwarded. Idle work that is owed stays owed, as part of the state.
 func drain(ctx context.Context, shards []*shard) ([]*owner, error) {
 	owners := make([]*owner, len(shards))
-	each := func(do func(s *shard) error) error {
-		for _, s := range shards {
-			if err := do(s); err != nil {
-				return fmt.Errorf("%s shard %d: %w", s.pipeline.input, s.number, err)
-			}
-		}
-		return nil
-	}
 	for _, step := range []func(s *shard) error{
 		func(s *shard) error { return s.makeUsable(ctx) },
 		func(s *shard) (err error) { // publishes what was left, forwards included
@@ -26,25 +18,15 @@ func drain(ctx context.Context, shards []*shard) ([]*owner, error) {
 		},
 		func(s *shard) error { return owners[s.number].finishReplay(ctx) },
 		func(s *shard) error { return owners[s.number].applyForwards(ctx) },
+		func(s *shard) error { return owners[s.number].retire(ctx) },
 	} {
-		if err := each(step); err != nil {
-			return nil, err
-		}
-	}
-	// One shard's idle work can give another more.
-	for pending := true; pending; {
-		pending = false
-		if err := each(func(s *shard) error {
-			if !s.pipeline.Pending(s.number) {
-				return nil
+		for _, s := range shards {
+			if err := step(s); err != nil {
+				return nil, fmt.Errorf("%s shard %d: %w", s.pipeline.input, s.number, err)
 			}
-			pending = true
-			return owners[s.number].commitAndPublish(ctx, nil)
-		}); err != nil {
-			return nil, err
 		}
 	}
-	return owners, each(func(s *shard) error { return owners[s.number].retire(ctx) })
+	return owners, nil
 }
 
 func (o *owner) finishReplay(ctx context.Context) error {

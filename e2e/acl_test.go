@@ -146,6 +146,21 @@ func TestTheDocumentedACLs(t *testing.T) {
 		g.succeed("", "reset", "--yes", "--topics", "--redis", g.redisURL)
 		require.Regexp(t, "WARN.*DescribeConfigs", log)
 	})
+	t.Run("reshard checks first, and adds partitions if it may", func(t *testing.T) {
+		g := newGuarded(t, operators, users)
+		g.grantTheLeast()
+		g.serve()
+		reshard := []string{"reshard", "--shards", "3", "--redis", g.redisURL}
+		said, err := g.command("", reshard...)
+		require.Error(t, err)
+		require.Regexp(t, "(?s)nothing was changed.*lacks Delete on the topics.*lacks Delete on the group", said)
+
+		g.grantOnGroup(kadm.OpDelete)
+		g.grantOnTopics(kadm.OpDelete)
+		require.Regexp(t, "lacks the Alter ACL.*--partitions 3", g.succeed("", reshard...))
+		g.grantOnTopics(kadm.OpAlter)
+		require.Contains(t, g.succeed("", reshard...), "added partitions")
+	})
 	t.Run("reset names every missing right", func(t *testing.T) {
 		g := newGuarded(t, operators, users)
 		_, err := g.operator.CreateTopic(t.Context(), 2, 1, nil, g.name+".labels-markers")

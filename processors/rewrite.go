@@ -10,7 +10,8 @@ type Rewriter interface {
 
 // Rewrite asks for the whole state of some shards to be written anew.
 type Rewrite struct {
-	// From has a place for each of the old shards, which nothing writes to meanwhile. A migration
+	// From has a place for each of the old shards, which nothing writes to meanwhile. They may owe
+	// idle work, but in a reshard each has had every event that goes to all. A migration
 	// may leave all but one nil. Shards is then len(From), and only that shard is written.
 	From []Archive
 	// Format is that of the entries in From. Every event in them arrived before NowMicros.
