@@ -12,7 +12,7 @@ import (
 type Pipeline struct {
 	input schemas.Topic
 	model
-	// keeper and rewriter are the model again, or nil if it is no such thing.
+	// keeper is the model again, or nil if it is no such thing.
 	keeper   processors.Keeper
 	rewriter processors.Rewriter
 	spares   *spares
@@ -50,7 +50,10 @@ func NewPipeline[E any, P schemas.Event[E]](input schemas.Topic, processor proce
 	// One turn more than there are cores keeps them busy while a shard waits for Kafka or Redis.
 	turns := make(turns, runtime.GOMAXPROCS(0)+1)
 	keeper, _ := processor.(processors.Keeper)
-	rewriter, _ := processor.(processors.Rewriter)
+	rewriter, ok := processor.(processors.Rewriter)
+	if !ok {
+		rewriter = noRewriter{}
+	}
 	return Pipeline{input: input, model: processor, keeper: keeper, rewriter: rewriter, spares: spares, turns: turns}
 }
 

@@ -22,9 +22,6 @@ func (m *move) stageAll(ctx context.Context, old Deployment) (*cut, error) {
 	}
 	next := &cut{Version: m.left.Version + 1, Pipelines: map[schemas.Topic]pipelineCut{}}
 	for _, pipeline := range pipelines {
-		if pipeline.rewriter == nil {
-			return nil, fmt.Errorf("the processor of %s cannot be resharded", pipeline.input)
-		}
 		m.Logger.Info("applying what is on its way between shards", "pipeline", pipeline.input)
 		owners, err := drain(ctx, newShards(config, pipeline, m.log, m.Store))
 		if err != nil {

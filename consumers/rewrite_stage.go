@@ -3,6 +3,7 @@ package consumers
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"strconv"
 	"sync"
@@ -105,4 +106,11 @@ func decodePage(page []byte) (entries []schemas.Entry, err error) {
 		entries = append(entries, entry)
 	}
 	return entries, fields.Err
+}
+
+// noRewriter stands in for a processor that is no Rewriter.
+type noRewriter struct{}
+
+func (noRewriter) Rewrite(processors.Rewrite) error {
+	return errors.New("the processor cannot rewrite its state")
 }

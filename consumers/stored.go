@@ -36,9 +36,6 @@ func (d Deployment) readable(
 	if err := d.checkUsable(&head.Checkpoint); !errors.Is(err, errMigrating) {
 		return newArchive(d, shard, head.Owner), err
 	}
-	if rewriter == nil {
-		return shard, nil
-	}
 	migrated := &processors.Memory{}
 	job := d.migration(number, shard, &head.Checkpoint, time.Now().UnixMicro())
 	job.Write = func(_ int, entries []schemas.Entry) error {

@@ -110,7 +110,9 @@ func TestReshardingBetweenCrashesLosesNothing(t *testing.T) {
 			order := func() *kgo.Record { return onTime(input.label(input.order())) }
 			send(40, order)
 			erasure := schemas.Session{User: input.lastView.User, Erase: true}
-			send(1, func() *kgo.Record { return onTime(input.record(schemas.TopicSessions, []byte(erasure.User), erasure.AppendJSON(nil))) })
+			send(1, func() *kgo.Record {
+				return onTime(input.record(schemas.TopicSessions, []byte(erasure.User), erasure.AppendJSON(nil)))
+			})
 			must(t, d.awaitIdle())
 			// The kills leave some of these unread, between shards or unpublished.
 			send(3000, input.plain)
