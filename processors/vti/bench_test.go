@@ -3,6 +3,7 @@
 package vti_test
 
 import (
+	"flag"
 	"runtime"
 	"slices"
 	"strconv"
@@ -105,6 +106,8 @@ func route(labels []schemas.Label, shards, size int) (batches []processors.Minib
 
 const benchShards = 4
 
+var busyOnly = flag.Bool("busy-only", false, "leave the idle work out of BenchmarkStream, as for a profile")
+
 // BenchmarkStream is Step on four shards, entries and results included, and then the idle work.
 func BenchmarkStream(b *testing.B) {
 	for _, w := range workloads {
@@ -168,6 +171,9 @@ func benchmarkStream(b *testing.B, batches []processors.Minibatch[schemas.Label]
 	b.ReportMetric(float64(busy-start)/labels, "cpu-ns/label")
 	b.ReportMetric(entries/labels, "entries/label")
 	b.ReportMetric(results/labels, "results/label")
+	if *busyOnly {
+		return
+	}
 	settle()
 	b.ReportMetric(float64(cpuTime()-committing-busy)/labels, "idle-ns/label")
 }

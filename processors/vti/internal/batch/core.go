@@ -19,6 +19,7 @@ type core struct {
 	task      model.Task
 	inference model.Inference
 	result    model.Result
+	coming    []uint32
 	// shares and terms are room for beliefs, which would otherwise be allocated one by one.
 	shares []model.Share
 	terms  []int64

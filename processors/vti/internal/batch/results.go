@@ -15,7 +15,6 @@ const version = 1
 func (p *Project) conclude(c *core, number int32) *model.Task {
 	t := p.open(c, number)
 	t.Result.Reset()
-	c.inference.Use(&p.view)
 	c.inference.Refit(t, false)
 	c.inference.Report(t, &c.result, true)
 	t.Result.Set(&c.result)
@@ -33,6 +32,7 @@ func (p *Project) Results() iter.Seq[schemas.TaskResult] {
 			p.learn(p.job.cores)
 			p.share(p.job.cores, len(page), func(c *core, from, to int) {
 				room := make(schemas.Probabilities, 0, min(len(p.view.Classes), 4)*(to-from))
+				c.inference.Use(&p.view)
 				for i := from; i < to; i++ {
 					t := p.conclude(c, int32(first+i))
 					page[i] = t.Result.Publish(p.kind, p.Name, p.names[first+i], &p.Catalog, &room)
@@ -55,6 +55,7 @@ func (p *Project) Sheets(results bool) iter.Seq2[string, *model.Task] {
 		c, open := new(core), p.open
 		if results {
 			p.record(p.job.cores)
+			c.inference.Use(&p.view)
 			open = p.conclude
 		}
 		for number, name := range p.names {

@@ -101,7 +101,10 @@ func (p *Project) learn(cores []*core) {
 func (p *Project) refit(c *core, numbers []int32, restart bool) {
 	tally := p.tally(c)
 	c.inference.Use(&p.view)
-	for _, number := range numbers {
+	for i, number := range numbers {
+		if i%model.WarmRun == 0 {
+			p.warm(c, numbers[i:min(i+model.WarmRun, len(numbers))], tally.Workers)
+		}
 		t := p.open(c, number)
 		if t.Empty() || !c.inference.Refit(t, restart) {
 			continue
@@ -112,6 +115,19 @@ func (p *Project) refit(c *core, numbers []int32, restart bool) {
 		c.keep(&p.tasks[number].belief, &t.Belief)
 		c.moved += sums.Fixed[int64](c.inference.Shift * float64(t.Votes.Answers))
 	}
+}
+
+// warm is model.Inference.Warm for the workers of some tasks.
+func (p *Project) warm(c *core, numbers []int32, changes *sums.Workers) {
+	const most = 16
+	c.coming = c.coming[:0]
+	for _, number := range numbers {
+		t := &p.tasks[number]
+		for i := range min(t.size, most) {
+			c.coming = append(c.coming, p.sheet.Answers[t.from+i].Worker)
+		}
+	}
+	c.inference.Warm(c.coming, changes)
 }
 
 // record grades the answers, and makes the workers' records anew. Inference needs neither.
@@ -127,7 +143,7 @@ func (p *Project) record(cores []*core) {
 		for number := from; number < to; number++ {
 			t := p.open(c, int32(number))
 			model.Grade(p.kind, t, t)
-			tally.AddRecords(t, 1)
+			tally.AddRecords(t)
 		}
 	})
 	p.recorded = true

@@ -17,6 +17,8 @@ type Cache struct {
 	bytes int
 	index index
 	heap  heap
+	// warmth keeps what Warm reads, or it would not be read.
+	warmth uint32
 }
 
 // Marks are the owner's notes on a record, which are quick to scan.
@@ -71,6 +73,13 @@ func (c *Cache) Get(name string) []byte {
 	}
 	_, value := c.At(position)
 	return value
+}
+
+// Warm starts to bring the name's place in the index into the processor's cache.
+func (c *Cache) Warm(name string) {
+	if len(c.index) > 0 {
+		c.warmth += c.index[c.index.home(hashOf(name))].hash
+	}
 }
 
 // Put adds or replaces a record. The name must be shorter than 64 KiB, and neither it nor the

@@ -45,7 +45,7 @@ func (p *parameters) Agreement() (float64, bool) {
 
 func (p *parameters) Evidence(sum *sums.Worker) (weight float64, classes []string, matrix [][]float64) {
 	weight = float64(p.Worker(sum, false).(*Worker).Weight)
-	counts, named := p.countsOf(sum, new(confusion)), len(p.snapshot.Classes)
+	counts, named := p.countsOf(sum), len(p.snapshot.Classes)
 	if lists := counts.Lists; mostlyLists(sum) {
 		noes := lists.Answers*float64(named) - lists.Hits - lists.Misses - lists.FalseAlarms
 		return weight, []string{"no", "yes"}, [][]float64{{max(0, noes), lists.FalseAlarms}, {lists.Misses, lists.Hits}}
@@ -63,7 +63,7 @@ func (p *parameters) Evidence(sum *sums.Worker) (weight float64, classes []strin
 }
 
 func (p *parameters) Information(sum *sums.Worker) func(*model.View, *model.Result) float64 {
-	counts := p.countsOf(sum, new(confusion))
+	counts := p.countsOf(sum)
 	information := p.project.Information(&counts)
 	return func(view *model.View, result *model.Result) float64 {
 		var classes []int

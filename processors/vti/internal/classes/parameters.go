@@ -26,9 +26,6 @@ type cellIndex struct {
 	index int
 }
 
-// confusion is room for a matrix in the model's numbering.
-type confusion [MaxNarrow * MaxNarrow]float64
-
 func (k Kind) Learn(from *model.Snapshot, copies *sums.Worker) model.Parameters {
 	p, totals := &parameters{snapshot: from, size: max(len(from.Classes), 2)}, &from.Totals
 	terms := totals.Terms[:]
@@ -91,7 +88,7 @@ func (p *parameters) seek(at int, cell uint32) int {
 
 // discount takes the copies out of the crowd's counts, and leaves their originals in.
 func (p *parameters) discount(counts *Counts, copies *sums.Worker) {
-	copied := p.countsOf(copies, new(confusion))
+	copied := p.countsOf(copies)
 	answered, _ := p.margins(&copied)
 	for k := range counts.Classes {
 		counts.Classes[k].Votes = max(0, counts.Classes[k].Votes-answered[k])
@@ -103,13 +100,13 @@ func (p *parameters) discount(counts *Counts, copies *sums.Worker) {
 	counts.Right = min(max(0, counts.Right-copied.Right), counts.Mass)
 }
 
-func (p *parameters) countsOf(sum *sums.Worker, room *confusion) WorkerCounts {
+func (p *parameters) countsOf(sum *sums.Worker) WorkerCounts {
 	counts := WorkerCounts{Mass: sums.Real(sum.Terms[termMass]), Right: sums.Real(sum.Terms[termRight]), Lists: listCounts(sum.Terms[:])}
 	for term := range counts.Overlap {
 		counts.Overlap[term] = sums.Real(sum.Terms[termOverlap+term])
 	}
 	if p.size <= MaxNarrow {
-		counts.Confusion = room[:p.size*p.size]
+		counts.Confusion = make([]float64, p.size*p.size)
 		counts.Answered = p.spread(counts.Confusion, sum.Cells)
 	}
 	return counts
@@ -128,7 +125,7 @@ func (p *parameters) margins(counts *WorkerCounts) (answered, truths [MaxNarrow]
 }
 
 func (p *parameters) Worker(sum *sums.Worker, copied bool) any {
-	w, counts := new(Worker), p.countsOf(sum, new(confusion))
+	w, counts := new(Worker), p.countsOf(sum)
 	if counts.Answered == 0 && p.size <= MaxNarrow {
 		counts.Answered = 1<<p.size - 1 // a newcomer stands for many, so its whole table pays
 	}
@@ -160,7 +157,7 @@ func mostlyLists(sum *sums.Worker) bool { return 2*sum.Terms[termListAnswers] > 
 
 // Performance describes the worker by whichever shape of answer it has given more of.
 func (p *parameters) Performance(sum *sums.Worker) model.Performance {
-	counts := p.countsOf(sum, new(confusion))
+	counts := p.countsOf(sum)
 	performance := model.Performance{Questions: 1, Variety: 0.5, Shared: counts.Overlap[Shared], Noise: counts.Overlap[Noise]}
 	if counts.Mass > 0 {
 		performance.Accuracy = counts.Right / counts.Mass

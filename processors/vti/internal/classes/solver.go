@@ -176,3 +176,16 @@ func (s *solver) Conclude(result *model.Result) bool {
 }
 
 func (s *solver) Difficulty() float64 { return s.fit.Difficulty() }
+
+func (s *solver) Warm(voters []*model.Voter) int64 {
+	var read float32
+	for _, voter := range voters {
+		read += voter.Parameters.(*Worker).Skill
+	}
+	for _, voter := range voters {
+		if table := voter.Parameters.(*Worker).table; len(table) > 0 {
+			read += table[0] + table[len(table)-1]
+		}
+	}
+	return int64(read)
+}

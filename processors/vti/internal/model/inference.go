@@ -1,6 +1,11 @@
 package model
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/sums"
+)
 
 const (
 	// beliefTolerance is how far a task must move for its contribution to be replaced. Some
@@ -18,18 +23,33 @@ type Inference struct {
 	// Shift is how far the last outcome was from its task's belief, from 0 to 1.
 	Shift float64
 
-	solvers map[Kind]Solver
+	kind Kind
+	// warmth keeps what Warm reads, or it would not be read.
+	warmth int64
+	voters []*Voter
 }
 
 // Use makes a view the one to infer with.
 func (in *Inference) Use(view *View) {
-	if in.solvers[view.Kind] == nil {
-		if in.solvers == nil {
-			in.solvers = map[Kind]Solver{}
-		}
-		in.solvers[view.Kind] = view.Kind.NewSolver()
+	if in.kind != view.Kind {
+		in.kind, in.Solver = view.Kind, view.Kind.NewSolver()
 	}
-	in.View, in.Solver = view, in.solvers[view.Kind]
+	in.View = view
+}
+
+// WarmRun is how many tasks to warm at a time.
+const WarmRun = 16
+
+// Warm reads what the next few tasks will need of their workers. Inference mostly waits for
+// memory, and in these short loops the waits overlap.
+func (in *Inference) Warm(workers []uint32, changes *sums.Workers) {
+	in.voters = in.voters[:0]
+	for _, worker := range workers {
+		if worker != answers.Gold {
+			in.voters = append(in.voters, in.View.Voter(worker))
+		}
+	}
+	in.warmth += in.Solver.Warm(in.voters) + changes.Warm(workers)
 }
 
 // Refit infers a task, and reports whether the outcome has moved enough to be worth adopting.

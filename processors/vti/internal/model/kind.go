@@ -79,6 +79,8 @@ type Solver interface {
 	Conclude(result *Result) bool
 	// Difficulty is apart because it costs more than all the rest.
 	Difficulty() float64
+	// Warm reads the voters' parameters, for Inference.Warm, and returns any sum of them.
+	Warm(voters []*Voter) int64
 }
 
 // Voter is a worker as a solver sees it.

@@ -41,13 +41,32 @@ type Tally struct {
 }
 
 // Add adds all that a task contributes.
-func (y *Tally) Add(t *Task, sign int64) {
+func (y *Tally) Add(t *Task) { y.add(t, 0, 1) }
+
+// Replace takes back what a task contributed, and adds what it does now.
+func (y *Tally) Replace(before, now *Task) {
+	// Most of the answers are as they were, but for the belief.
+	same := 0
+	for same < min(len(before.Answers), len(now.Answers)) && recordedAlike(&before.Answers[same], &now.Answers[same]) {
+		same++
+	}
+	y.add(before, same, -1)
+	y.add(now, same, 1)
+}
+
+func recordedAlike(a, b *answers.Answer) bool {
+	return a.Origin == b.Origin && a.Worker == b.Worker && a.Standing == b.Standing && a.Grade == b.Grade &&
+		a.Form == b.Form && a.Class == b.Class
+}
+
+// add leaves the first few answers out of the workers' records.
+func (y *Tally) add(t *Task, skipped int, sign int64) {
 	if t.Empty() {
 		return
 	}
 	y.AddCounts(t, sign)
 	y.AddBelief(t, sign)
-	y.AddRecords(t, sign)
+	y.addRecords(t, t.Answers[skipped:], sign)
 	y.AddResult(&t.Result, sign)
 }
 
@@ -89,9 +108,11 @@ func (y *Tally) AddBelief(t *Task, sign int64) {
 }
 
 // AddRecords adds each answer, with its grade, to its worker's record.
-func (y *Tally) AddRecords(t *Task, sign int64) {
-	for i := range t.Answers {
-		a := &t.Answers[i]
+func (y *Tally) AddRecords(t *Task) { y.addRecords(t, t.Answers, 1) }
+
+func (y *Tally) addRecords(t *Task, some []answers.Answer, sign int64) {
+	for i := range some {
+		a := &some[i]
 		if a.Worker == answers.Gold {
 			continue
 		}

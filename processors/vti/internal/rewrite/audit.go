@@ -73,7 +73,7 @@ func (p *partAudit) addTasks() error {
 	overflows := map[string]*model.Overflow{}
 	var fault error
 	err := p.from.Tasks(p.project, p.stored, &p.roster, func(key string, task *model.Task) {
-		tally.Add(task, 1)
+		tally.Add(task)
 		name, _ := records.SplitTaskKey(key)
 		if task.Overflow.Records > 0 {
 			overflows[name] = cmp.Or(overflows[name], &model.Overflow{})

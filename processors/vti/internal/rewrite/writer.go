@@ -98,7 +98,7 @@ func (p *Project) Task(key string, task *model.Task) {
 	shard := schemas.PartitionOf(name, p.total)
 	part := p.partOn(shard)
 	tally := model.Tally{Kind: p.kind, Catalog: p.catalog, Project: &part.header.Totals, Workers: &part.workers}
-	tally.Add(task, 1)
+	tally.Add(task)
 	part.shortlist.Offer(key, records.RanksOf(&task.Result))
 	if p.buf = records.AppendTask(p.buf[:0], task, p.roster); len(p.buf) > 0 {
 		p.put(shard, p.tables.Tasks, key, p.buf)

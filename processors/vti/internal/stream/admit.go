@@ -63,7 +63,7 @@ func (t *turn) planVisits() error {
 		clear(visitOf)
 	}
 	if len(t.mine) > 0 {
-		if err := t.warmUp(); err != nil {
+		if err := t.fillCache(); err != nil {
 			return err
 		}
 		if err := t.admit(); err != nil {
@@ -177,7 +177,9 @@ func (t *turn) want(sheet *answers.Sheet) error {
 			t.wantAll(t.room.arrivals.Named(&t.room.arrivals.Answers[at-1]))
 		}
 	}
-	return t.announce()
+	err := t.announce()
+	t.room.inference.Use(&t.view)
+	return err
 }
 
 func (t *turn) wantAll(classes []answers.Class) {

@@ -22,9 +22,9 @@ type part struct {
 	// storedHeader and storedCatalog are those entries as last written.
 	storedHeader, storedCatalog []byte
 
-	// tasks holds records exactly as they are stored. warm is true once it has been filled.
-	tasks cache.Cache
-	warm  bool
+	// tasks holds records exactly as they are stored. filled is true once fillCache has run.
+	tasks  cache.Cache
+	filled bool
 	// published counts the results since the shortlist was made.
 	published int
 
@@ -75,14 +75,14 @@ func (s *Shard) addPart(name string, stored *records.Part) error {
 	return p.loadJournal(s.Archive)
 }
 
-// warmUp fills the cache of a large part that is about to be used, so that new tasks need no
+// fillCache fills the cache of a large part that is about to be used, so that new tasks need no
 // lookup. If there is no room for all its tasks it takes the shortlisted, which must stay listed.
-func (t *turn) warmUp() error {
+func (t *turn) fillCache() error {
 	stored := t.header.Totals.Records
-	if t.warm || t.whole() {
+	if t.filled || t.whole() {
 		return nil
 	}
-	t.warm = true
+	t.filled = true
 	switch {
 	case stored <= records.SmallPart:
 		return nil

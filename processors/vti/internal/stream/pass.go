@@ -39,7 +39,7 @@ func (t *turn) planPass() error {
 		return nil
 	}
 	if t.header.ListsStale {
-		if err := t.warmUp(); err != nil {
+		if err := t.fillCache(); err != nil {
 			return err
 		}
 	}
@@ -110,7 +110,7 @@ func (t *turn) startPass() error {
 	if _, err := t.project.Load(nil); err != nil {
 		return err
 	}
-	if err := t.warmUp(); err != nil {
+	if err := t.fillCache(); err != nil {
 		return err
 	}
 	t.look(t.idle())

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
@@ -56,12 +57,30 @@ func (t *turn) reviseAll() error {
 		return err
 	}
 	t.view.Voter = t.voter
-	for i := range t.visits {
-		if err := t.revise(&t.visits[i]); err != nil {
-			return err
+	t.room.inference.Use(&t.view)
+	for run := range slices.Chunk(t.visits, model.WarmRun) {
+		t.warm(run)
+		for i := range run {
+			if err := t.revise(&run[i]); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// warm is model.Inference.Warm for the workers of some visits' arrivals.
+func (t *turn) warm(visits []visit) {
+	const most = 8 * model.WarmRun
+	arrivals, workers := &t.room.arrivals, t.room.coming[:0]
+	for i := range visits {
+		t.tasks.Warm(visits[i].task)
+		for at := visits[i].first; at != 0 && len(workers) < most; at = arrivals.next[at-1] {
+			workers = append(workers, arrivals.Answers[at-1].Worker)
+		}
+	}
+	t.room.inference.Warm(workers, &t.room.changes)
+	t.room.coming = workers
 }
 
 // loadVoters has the learner read, at one go, the workers that the visits need and it lacks.
@@ -178,7 +197,6 @@ func (t *turn) resolve(r *revision, deletions answers.Register) error {
 // infer reports whether the task has taken a new belief.
 func (t *turn) infer(r *revision, v *visit) (adopted bool) {
 	task, inference := &r.now, &t.room.inference
-	inference.Use(&t.view)
 	adopted = inference.Refit(task, v.restart) || (r.edits > 0 && len(task.Answers) <= fewAnswers)
 	t.update.Tasks++
 	if adopted {
@@ -216,8 +234,7 @@ func (t *turn) close(r *revision) {
 	before, now := &r.before.Result, &r.now.Result
 	switch {
 	case r.changed:
-		tally.Add(&r.before, -1)
-		tally.Add(&r.now, 1)
+		tally.Replace(&r.before, &r.now)
 	case before.Version != now.Version || before.Target != now.Target:
 		tally.AddResult(before, -1)
 		tally.AddResult(now, 1)

@@ -69,6 +69,7 @@ type room struct {
 	overflow  revision
 	result    model.Result
 	sum       sums.Worker
+	coming    []uint32
 }
 
 // turnsAtOnce bounds how many projects a step holds in memory beyond the shard's share.

@@ -125,3 +125,22 @@ func (w *Workers) Reset() {
 	}
 	w.Numbers = w.Numbers[:0]
 }
+
+// Warm reads a little of each cache line that an answer changes, and returns any sum of it.
+func (w *Workers) Warm(numbers []uint32) (read int64) {
+	for _, number := range numbers {
+		if sum := w.Find(number); sum != nil {
+			read += sum.Terms[0] + sum.Terms[6] + sum.Stored + int64(sum.Sketch[len(sum.Sketch)-1])
+		}
+	}
+	for _, number := range numbers {
+		sum := w.Find(number)
+		if sum != nil && len(sum.Cells) > 0 {
+			read += sum.Cells[0].Amount + sum.Cells[len(sum.Cells)/2].Amount + sum.Cells[len(sum.Cells)-1].Amount
+		}
+		if sum != nil && len(sum.Timeline.Periods) > 0 {
+			read += sum.Timeline.Periods[len(sum.Timeline.Periods)-1].Right
+		}
+	}
+	return read
+}
