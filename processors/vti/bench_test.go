@@ -35,13 +35,15 @@ var workloads = []workload{
 	{name: "20 classes", crowd: simulator.CrowdConfig{Tasks: 100_000, Workers: 1000, Classes: 20}},
 	{name: "1000 classes", crowd: simulator.CrowdConfig{Tasks: 200_000, Workers: 1000, Classes: 1000}},
 	{name: "40000 workers", crowd: simulator.CrowdConfig{Tasks: 40_000, Workers: 40_000, Classes: 10, EvenWork: true}},
-	{name: "million workers", crowd: simulator.CrowdConfig{Tasks: 200_000, Workers: 1_000_000, EvenWork: true}},
+	{name: "million workers", crowd: simulator.CrowdConfig{Tasks: 200_000, Workers: 1000}, rewrite: func(l *schemas.Label) {
+		l.Worker = "w" + strconv.FormatUint(l.Stamp.Order, 10)
+	}},
 	{name: "one task", crowd: simulator.CrowdConfig{Tasks: 1, Workers: 200_000, LabelsPerTask: 100_000}},
 	{name: "long ids", crowd: simulator.CrowdConfig{Tasks: 100_000, Workers: 1000}, rewrite: func(l *schemas.Label) {
 		l.Task, l.Worker = strings.Repeat("t", 200)+l.Task, strings.Repeat("w", 200)+l.Worker
 		l.ID = l.Task + strconv.FormatUint(l.Stamp.Order, 10)
 	}},
-	{name: "1000 projects", crowd: simulator.CrowdConfig{Tasks: 100_000, Workers: 20}, rewrite: func(l *schemas.Label) {
+	{name: "1000 projects", crowd: simulator.CrowdConfig{Tasks: 400_000, Workers: 20, OpenTasks: 10_000}, rewrite: func(l *schemas.Label) {
 		l.Project = strconv.Itoa(schemas.PartitionOf("p"+l.Task, 1000))
 	}},
 }

@@ -18,6 +18,7 @@ type core struct {
 
 	task      model.Task
 	inference model.Inference
+	belief    model.Belief
 	result    model.Result
 	coming    []uint32
 	// shares and terms are room for beliefs, which would otherwise be allocated one by one.
@@ -61,11 +62,11 @@ func (p *Project) tally(c *core) model.Tally {
 	return model.Tally{Kind: p.kind, Catalog: &p.Catalog, Project: &c.totals, Workers: &c.workers}
 }
 
-// keep copies a belief into a task's own memory.
-func (c *core) keep(to, from *model.Belief) {
-	to.Shares = reserve(to.Shares, len(from.Shares), &c.shares)
-	to.Terms = reserve(to.Terms, len(from.Terms), &c.terms)
-	to.Set(from)
+// keep copies the belief last adopted into a task's own memory.
+func (c *core) keep(to *model.Belief) {
+	to.Shares = reserve(to.Shares, len(c.belief.Shares), &c.shares)
+	to.Terms = reserve(to.Terms, len(c.belief.Terms), &c.terms)
+	to.Set(&c.belief)
 }
 
 func reserve[T any](items []T, size int, room *[]T) []T {

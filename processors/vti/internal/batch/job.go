@@ -6,7 +6,6 @@ package batch
 
 import (
 	"runtime"
-	"strings"
 
 	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
@@ -48,7 +47,7 @@ func (j *Job) Add(event *schemas.Label) (rejection error) {
 func (j *Job) project(name string) *Project {
 	p := j.byName[name]
 	if p == nil {
-		p = &Project{Project: answers.NewProject(name, answers.Catalog{}, &j.orders), job: j, numbers: map[string]int32{}}
+		p = &Project{Project: answers.NewProject(name, answers.Catalog{}, &j.orders), job: j}
 		p.kind = j.kinds(&p.Settings)
 		j.byName[p.Name] = p
 		j.projects = append(j.projects, p)
@@ -98,12 +97,7 @@ func (p *Project) add(event *schemas.Label) (rejection error) {
 	if !kept {
 		return rejection
 	}
-	number, known := p.numbers[event.Task]
-	if !known {
-		number = int32(len(p.names))
-		p.names = append(p.names, strings.Clone(event.Task))
-		p.numbers[p.names[number]] = number
-	}
-	p.taskOf = append(p.taskOf, number)
+	number, _ := p.names.Add(event.Task, nil)
+	p.taskOf = append(p.taskOf, int32(number))
 	return rejection
 }

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/cache"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/sums"
 )
@@ -12,18 +13,18 @@ type Project struct {
 	job  *Job
 	kind model.Kind
 
-	// names are the tasks', in the order in which they were first seen.
-	names   []string
-	numbers map[string]int32
+	// names numbers the tasks in the order in which they were first seen.
+	names cache.Cache
 	// While events come, the answers are in log and then in sheet, and taskOf has each one's task.
 	// Afterwards sheet has them all, task by task.
 	log    [][]answers.Answer
 	taskOf []int32
 	sheet  answers.Sheet
 
-	tasks []task
-	// blocks are the minibatches of a sweep, as tasks' numbers.
-	blocks [][]int32
+	// tasks are in the order of a sweep, whose minibatches are blocks. places has each number's index.
+	tasks  []task
+	blocks [][]task
+	places []int32
 
 	totals   sums.Project
 	workers  sums.Workers
@@ -49,24 +50,14 @@ const maxBlocks, blockAnswers = 8, 64
 
 // seal lays the answers out task by task, resolves them and counts them.
 func (p *Project) seal(c *core) {
-	p.tasks = make([]task, len(p.names))
-	for _, number := range p.taskOf {
-		p.tasks[number].size++
-	}
-	// A task's block goes by its name, and parameters hold still during one.
-	p.blocks = make([][]int32, min(max(len(p.taskOf)/(blockAnswers*p.Roster.Len()), 1), maxBlocks))
-	for number, name := range p.names {
-		p.tasks[number].hash = answers.Hash(name)
-		block := &p.blocks[int(p.tasks[number].hash>>56)*len(p.blocks)>>8]
-		*block = append(*block, int32(number))
-	}
+	p.placeTasks()
 	p.layOut()
 	tally := p.tally(c)
-	for number := range p.tasks {
-		t := p.sheetOf(c, int32(number))
+	for i := range p.tasks {
+		t := p.sheetOf(c, &p.tasks[i])
 		t.Group()
 		p.activity.Edits += int64(p.Resolve(&t.Sheet, t.Deletions()))
-		p.tasks[number].size = int32(len(t.Answers))
+		p.tasks[i].size = int32(len(t.Answers))
 		if t.CountVotes(); !t.Empty() {
 			tally.AddCounts(t, 1)
 			p.kind.AddTask(&p.totals, t, &p.Catalog, 1)
@@ -75,21 +66,51 @@ func (p *Project) seal(c *core) {
 	p.view.Voter = func(worker uint32) *model.Voter { return p.voters[worker] }
 }
 
-// layOut moves the answers from the log to the sheet, in the order of a sweep.
+// placeTasks picks each task's block by its name. Parameters hold still during a block, so the
+// order of the rows cannot matter.
+func (p *Project) placeTasks() {
+	p.blocks = make([][]task, min(max(len(p.taskOf)/(blockAnswers*p.Roster.Len()), 1), maxBlocks))
+	p.tasks, p.places = make([]task, p.names.Len()), make([]int32, p.names.Len())
+	hashes, next := make([]uint64, len(p.tasks)), make([]int32, len(p.blocks)+1)
+	blockOf := func(hash uint64) int { return int(hash>>56) * len(p.blocks) >> 8 }
+	for number := range hashes {
+		hashes[number] = answers.Hash(p.name(number))
+		next[blockOf(hashes[number])+1]++
+	}
+	for block := range p.blocks {
+		next[block+1] += next[block]
+		p.blocks[block] = p.tasks[next[block]:next[block+1]]
+	}
+	for number, hash := range hashes {
+		p.places[number] = next[blockOf(hash)]
+		p.tasks[p.places[number]].hash = hash
+		next[blockOf(hash)]++
+	}
+}
+
+// name lasts, since no task's is ever replaced.
+func (p *Project) name(number int) string {
+	name, _ := p.names.At(number)
+	return name
+}
+
+// layOut moves the answers from the log to the sheet.
 func (p *Project) layOut() {
+	for _, number := range p.taskOf {
+		p.tasks[p.places[number]].size++
+	}
 	var end int32
-	for _, block := range p.blocks {
-		for _, number := range block {
-			t := &p.tasks[number]
-			t.from, end, t.size = end, end+t.size, 0
-		}
+	for i := range p.tasks {
+		t := &p.tasks[i]
+		t.from, end = end, end+t.size
+		t.size = 0
 	}
 	chunks, rest := append(p.log, p.sheet.Answers), p.taskOf
 	p.sheet.Answers = make([]answers.Answer, end)
-	p.log, p.taskOf, p.numbers = nil, nil, nil
+	p.log, p.taskOf = nil, nil
 	for i, chunk := range chunks {
 		for at := range chunk {
-			t := &p.tasks[rest[at]]
+			t := &p.tasks[p.places[rest[at]]]
 			p.sheet.Answers[t.from+t.size] = chunk[at]
 			t.size++
 		}
@@ -97,22 +118,24 @@ func (p *Project) layOut() {
 	}
 }
 
-// sheetOf points the core's task at a task's answers, and gives it the task's belief.
-func (p *Project) sheetOf(c *core, number int32) *model.Task {
-	held, t := &p.tasks[number], &c.task
-	t.Task = held.hash
+// sheetOf points the core's task at a task's answers and belief.
+func (p *Project) sheetOf(c *core, held *task) *model.Task {
+	t := &c.task
+	t.Task, t.Belief = held.hash, held.belief
 	t.Answers = p.sheet.Answers[held.from:][:held.size:held.size]
 	t.Choices, t.Payloads = p.sheet.Choices, p.sheet.Payloads
-	t.Belief.Set(&held.belief)
 	return t
 }
 
 // open is sheetOf with the votes counted.
-func (p *Project) open(c *core, number int32) *model.Task {
-	t := p.sheetOf(c, number)
+func (p *Project) open(c *core, held *task) *model.Task {
+	t := p.sheetOf(c, held)
 	t.CountVotes()
 	return t
 }
+
+// numbered returns the task that was seen after that many others.
+func (p *Project) numbered(number int) *task { return &p.tasks[p.places[number]] }
 
 // Snapshot returns the project's classes, settings and present parameters.
 func (p *Project) Snapshot() *model.Snapshot {

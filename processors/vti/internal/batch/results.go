@@ -12,8 +12,8 @@ import (
 const version = 1
 
 // conclude infers a task with the latest parameters, and gives it its result.
-func (p *Project) conclude(c *core, number int32) *model.Task {
-	t := p.open(c, number)
+func (p *Project) conclude(c *core, held *task) *model.Task {
+	t := p.open(c, held)
 	t.Result.Reset()
 	c.inference.Refit(t, false)
 	c.inference.Report(t, &c.result, true)
@@ -34,8 +34,8 @@ func (p *Project) Results() iter.Seq[schemas.TaskResult] {
 				room := make(schemas.Probabilities, 0, min(len(p.view.Classes), 4)*(to-from))
 				c.inference.Use(&p.view)
 				for i := from; i < to; i++ {
-					t := p.conclude(c, int32(first+i))
-					page[i] = t.Result.Publish(p.kind, p.Name, p.names[first+i], &p.Catalog, &room)
+					t := p.conclude(c, p.numbered(first+i))
+					page[i] = t.Result.Publish(p.kind, p.Name, p.name(first+i), &p.Catalog, &room)
 				}
 			})
 			for i := range page {
@@ -58,8 +58,8 @@ func (p *Project) Sheets(results bool) iter.Seq2[string, *model.Task] {
 			c.inference.Use(&p.view)
 			open = p.conclude
 		}
-		for number, name := range p.names {
-			if t := open(c, int32(number)); !t.Empty() && !yield(name, t) {
+		for number := range p.tasks {
+			if t := open(c, p.numbered(number)); !t.Empty() && !yield(p.name(number), t) {
 				return
 			}
 		}

@@ -98,33 +98,34 @@ func (p *Project) learn(cores []*core) {
 }
 
 // refit replaces the beliefs that have moved, and what they add to the sums.
-func (p *Project) refit(c *core, numbers []int32, restart bool) {
+func (p *Project) refit(c *core, tasks []task, restart bool) {
 	tally := p.tally(c)
 	c.inference.Use(&p.view)
-	for i, number := range numbers {
+	for i := range tasks {
 		if i%model.WarmRun == 0 {
-			p.warm(c, numbers[i:min(i+model.WarmRun, len(numbers))], tally.Workers)
+			p.warm(c, tasks[i:min(i+model.WarmRun, len(tasks))], tally.Workers)
 		}
-		t := p.open(c, number)
+		t := p.open(c, &tasks[i])
 		if t.Empty() || !c.inference.Refit(t, restart) {
 			continue
 		}
 		tally.AddBelief(t, -1)
+		t.Belief = c.belief
 		c.inference.Adopt(t)
 		tally.AddBelief(t, 1)
-		c.keep(&p.tasks[number].belief, &t.Belief)
+		c.belief = t.Belief
+		c.keep(&tasks[i].belief)
 		c.moved += sums.Fixed[int64](c.inference.Shift * float64(t.Votes.Answers))
 	}
 }
 
 // warm is model.Inference.Warm for the workers of some tasks.
-func (p *Project) warm(c *core, numbers []int32, changes *sums.Workers) {
+func (p *Project) warm(c *core, tasks []task, changes *sums.Workers) {
 	const most = 16
 	c.coming = c.coming[:0]
-	for _, number := range numbers {
-		t := &p.tasks[number]
-		for i := range min(t.size, most) {
-			c.coming = append(c.coming, p.sheet.Answers[t.from+i].Worker)
+	for i := range tasks {
+		for at := range min(tasks[i].size, most) {
+			c.coming = append(c.coming, p.sheet.Answers[tasks[i].from+at].Worker)
 		}
 	}
 	c.inference.Warm(c.coming, changes)
@@ -141,7 +142,7 @@ func (p *Project) record(cores []*core) {
 	p.share(cores, len(p.tasks), func(c *core, from, to int) {
 		tally := p.tally(c)
 		for number := from; number < to; number++ {
-			t := p.open(c, int32(number))
+			t := p.open(c, p.numbered(number))
 			model.Grade(p.kind, t, t)
 			tally.AddRecords(t)
 		}

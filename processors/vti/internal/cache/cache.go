@@ -82,21 +82,30 @@ func (c *Cache) Warm(name string) {
 	}
 }
 
-// Put adds or replaces a record. The name must be shorter than 64 KiB, and neither it nor the
-// value may point into the cache.
-func (c *Cache) Put(name string, value []byte, marks Marks) {
+// Add returns the position of the named record. If there is none, it adds one with that value.
+// The name must be shorter than 64 KiB, and neither it nor the value may point into the cache.
+func (c *Cache) Add(name string, value []byte) (position int, added bool) {
 	c.index.reserve(c.count + 1)
 	hash := hashOf(name)
 	bucket, position, found := c.probe(name, hash)
-	if !found {
-		_, position = c.Bounds()
-		c.slots = append(c.slots, slot{c.write(position, name, value), marks})
-		c.index.set(bucket, hash, position)
-		c.count++
-		return
+	if found {
+		return position, false
 	}
+	_, position = c.Bounds()
+	c.slots = append(c.slots, slot{at: c.write(position, name, value)})
+	c.index.set(bucket, hash, position)
+	c.count++
+	return position, true
+}
+
+// Put is Add that also replaces a record.
+func (c *Cache) Put(name string, value []byte, marks Marks) {
+	position, added := c.Add(name, value)
 	held := &c.slots[position-c.first]
 	held.marks = marks
+	if added {
+		return
+	}
 	record := c.heap.bytes(held.at)
 	size, split := int(order.Uint32(record[sizeAt:])), headerBytes+len(name)
 	if split+len(value) <= size {

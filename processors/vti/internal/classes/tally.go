@@ -145,6 +145,9 @@ func addListTask(to *sums.Project, t *model.Task, sign int64) {
 
 func (Kind) AddAnswers(to *sums.Workers, t *model.Task, catalog *answers.Catalog, sign int64) {
 	posterior, mass := t.Belief.Shares, massOf(t.Belief.Shares)
+	if len(posterior) == 0 && t.Belief.Flags&multiFlag == 0 {
+		return // the task has yet to be inferred
+	}
 	var room [MaxNarrow]sums.Cell
 	var rows []sums.Cell
 	if t.Belief.Flags == 0 {

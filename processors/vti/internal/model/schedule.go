@@ -73,9 +73,14 @@ func (s *Schedule) Due(now State, totals *sums.Project) bool {
 }
 
 // stillToMove discounts the last sweep's movement if sweeps are converging quickly. At a rate r,
-// those to come move r/(1−r) times as far. The rate is trusted only within bounds.
+// those to come move r/(1−r) times as far. The rate is trusted only within bounds, and less at
+// first, since the first sweep takes in the new answers and so makes the second look quick.
 func (s *Schedule) stillToMove(moved float64) float64 {
-	const fastest, slowest = 0.3, 0.75
+	const slowest = 0.75
+	fastest := 0.3
+	if s.Sweeps > 2 {
+		fastest = 0.1
+	}
 	rate := min(max(moved/sums.Real(s.Moved+1), fastest), slowest)
 	return moved * rate / (1 - rate) * (1 - slowest) / slowest
 }

@@ -2,10 +2,12 @@ package model
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"strconv"
 
 	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/sums"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -32,12 +34,13 @@ type Share struct {
 
 // AmountOf returns the class's amount, or zero.
 func AmountOf(shares []Share, class answers.Class) int32 {
-	for _, share := range shares {
+	var amount int32
+	for _, share := range shares { // with no early exit, which the processor could not predict
 		if share.Class == class {
-			return share.Amount
+			amount = share.Amount
 		}
 	}
-	return 0
+	return amount
 }
 
 // Belief is the outcome of inference that the task adds to the sums. The kind of answer gives it meaning.
@@ -122,17 +125,32 @@ func (t *Task) CountVotes() {
 		votes.Answers, votes.Lists = t.Overflow.Answers, t.Overflow.Lists
 		votes.Classes = append(votes.Classes, t.Overflow.Classes...)
 	}
+	// Counting the first few classes in an array spares most tasks a search for each vote.
+	var counts [32]int32
+	var counted uint32
 	for i := range t.Answers {
 		a := &t.Answers[i]
 		if !a.Votes() {
 			continue
 		}
 		votes.Answers++
-		if a.Form == answers.List {
-			votes.Lists++
-		}
+		votes.Lists += sums.Count(a.Form == answers.List, 1)
 		for _, class := range t.Named(a) {
-			votes.add(class, 1)
+			if int(class) < len(counts) {
+				counts[class]++
+				counted |= 1 << class
+			} else {
+				votes.add(class, 1)
+			}
+		}
+	}
+	inOrder := len(votes.Classes) == 0
+	for ; counted != 0; counted &= counted - 1 {
+		share := Share{answers.Class(bits.TrailingZeros32(counted)), counts[bits.TrailingZeros32(counted)%len(counts)]}
+		if inOrder {
+			votes.Classes = append(votes.Classes, share)
+		} else {
+			votes.add(share.Class, share.Amount)
 		}
 	}
 }

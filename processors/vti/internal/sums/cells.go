@@ -22,24 +22,31 @@ type Cells []Cell
 // AddColumn adds scale times some amounts, which are in order of Row, to a column.
 func (c *Cells) AddColumn(column uint32, rows []Cell, scale int64) {
 	cells := *c
-	at := cells.near(column)
+	at := cells.start(column)
 	for _, cell := range rows {
-		cell.Column = column
-		cell.Amount *= scale
-		cells, at = cells.add(at, cell)
+		// A busy worker's column has every row already.
+		if at < len(cells) && cells[at].Row == cell.Row && cells[at].Column == column {
+			cells[at].Amount += scale * cell.Amount
+		} else {
+			cells, at = cells.add(at, Cell{column, cell.Row, scale * cell.Amount})
+			*c = cells
+		}
+		at++
 	}
-	*c = cells
 }
 
-// near returns an index at or shortly before the start of a column.
-func (c Cells) near(column uint32) int {
-	low, high := 0, len(c)
-	for high-low > 12 {
-		if middle := (low + high) / 2; c[middle].Column < column {
-			low = middle + 1
-		} else {
-			high = middle
-		}
+// start returns the index at which a column starts, or would. It counts in place of branching on
+// the cells, which the processor could not predict.
+func (c Cells) start(column uint32) int {
+	low := 0
+	for len(c) > 12 {
+		half := len(c) / 2
+		skip := half * int(wire.Flag(c[half-1].Column < column, 1))
+		low += skip
+		c = c[skip:][:len(c)-half]
+	}
+	for i := range c {
+		low += int(wire.Flag(c[i].Column < column, 1))
 	}
 	return low
 }
