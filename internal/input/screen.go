@@ -49,6 +49,9 @@ func looksLikeTotals(r *row) bool {
 	if len(first) < len("sum") || len(first) > len("grand total:") || !strings.ContainsRune("TSG", rune(first[0]&^0x20)) {
 		return false
 	}
+	if last := first[len(first)-1]; '0' <= last && last <= '9' {
+		return false // an id such as t17
+	}
 	for _, word := range []string{"total", "totals", "grand total", "sum"} {
 		if strings.EqualFold(strings.TrimRight(first, ": "), word) {
 			return !slices.ContainsFunc(r.cells[1:], func(cell string) bool { return strings.Trim(cell, "0123456789.,-+e ") != "" })

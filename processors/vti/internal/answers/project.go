@@ -51,7 +51,7 @@ func NewProject(name string, catalog Catalog, orders *Orders) *Project {
 
 // ForgetWorkers empties the roster. No answer that uses its numbers may be left.
 func (p *Project) ForgetWorkers() {
-	p.Roster = Roster{}
+	p.Roster.Reset()
 	p.sanctions = nil
 }
 

@@ -6,6 +6,8 @@ import "strings"
 type Roster struct {
 	names  []string
 	byName map[string]uint32
+	// expected is how many workers there were before Reset.
+	expected int
 }
 
 // Number returns the worker's number, which it adds if need be.
@@ -14,13 +16,16 @@ func (r *Roster) Number(name string) uint32 {
 		return number
 	}
 	if r.byName == nil {
-		r.byName = map[string]uint32{}
+		r.byName = make(map[string]uint32, r.expected)
 	}
 	name = strings.Clone(name)
 	r.names = append(r.names, name)
 	r.byName[name] = uint32(len(r.names))
 	return uint32(len(r.names))
 }
+
+// Reset forgets every worker, and expects as many again.
+func (r *Roster) Reset() { *r = Roster{expected: len(r.names)} }
 
 // Name undoes Number.
 func (r *Roster) Name(number uint32) string {

@@ -17,6 +17,8 @@ type crowd struct {
 	recent, older map[string]*worker
 	// counted is true once the stored workers have been counted, and whole while all are held.
 	counted, whole bool
+	// stored takes over when a whole crowd outgrows memory. It spares most new workers a lookup.
+	stored filter
 
 	families model.Families
 	// searchedAt is the activity at the last search for copies.
@@ -42,6 +44,9 @@ type share struct {
 }
 
 func (p *Project) find(name string) *worker {
+	if p.stored.lacks(name) {
+		return nil
+	}
 	if w := p.recent[name]; w != nil {
 		return w
 	}
@@ -63,6 +68,14 @@ func (p *Project) add(name string) *worker {
 	return w
 }
 
+// outgrow gives up holding every worker.
+func (p *Project) outgrow() {
+	p.whole, p.stored = false, make(filter, 2*p.learner.maxWorkers+1)
+	for name := range p.recent {
+		p.stored.add(name)
+	}
+}
+
 // makeRoom drops the idle workers if there are too many. Copies stay, since every snapshot needs them.
 func (p *Project) makeRoom() {
 	if len(p.recent) <= p.learner.maxWorkers/2 {
@@ -71,7 +84,6 @@ func (p *Project) makeRoom() {
 	for name := range p.families.Of {
 		p.find(name)
 	}
-	p.whole = p.whole && len(p.older) == 0
 	p.recent, p.older = map[string]*worker{}, p.recent
 	p.resident.Store(int64(len(p.older)))
 }
@@ -79,12 +91,18 @@ func (p *Project) makeRoom() {
 func (p *Project) absorbWorker(shard int, name string, sum []byte) error {
 	p.version++
 	w := p.find(name)
-	if w == nil && (!p.whole || sum == nil) {
-		return nil
+	if w == nil && sum != nil && p.whole && len(p.recent) >= p.learner.maxWorkers/2 {
+		p.outgrow()
 	}
-	if w == nil {
-		p.makeRoom()
+	switch {
+	case w != nil:
+	case sum != nil && p.whole:
 		w = p.add(name)
+	case sum != nil && p.stored != nil:
+		p.stored.add(name)
+		return nil
+	default:
+		return nil
 	}
 	err := w.set(shard, sum)
 	if len(w.shares) == 0 {
@@ -153,11 +171,16 @@ func (p *Project) load(names []string) error {
 			return err
 		}
 	}
-	p.makeRoom()
 	if p.whole {
 		return nil
 	}
-	missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return p.find(name) != nil })
+	p.makeRoom()
+	var missing []string
+	for _, name := range names {
+		if !p.stored.lacks(name) && p.find(name) == nil {
+			missing = append(missing, name)
+		}
+	}
 	if len(missing) == 0 {
 		return nil
 	}

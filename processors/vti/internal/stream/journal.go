@@ -80,22 +80,30 @@ func (t *turn) writeJournal() {
 
 // fold is a journal on its way into the table.
 type fold struct {
-	// workers names those that have changes, and changes lists each one's.
+	// workers names those that have changes, and last links each to its latest.
 	workers []string
-	changes [][][]byte
+	last    []int32
+	changes []change
+}
+
+// change is one worker's in one entry. Links count from 1, so that 0 is none.
+type change struct {
+	sum      []byte
+	previous int32
 }
 
 func (t *turn) prepareFold() (f fold, err error) {
 	places := make([]int32, t.Roster.Len())
 	for _, entry := range append(t.journal.stored, schemas.Entry{Value: t.journal.latest}) {
-		err := records.ReadChanges(entry.Value, func(worker string, change []byte) error {
+		err := records.ReadChanges(entry.Value, func(worker string, sum []byte) error {
 			number := t.Roster.Number(worker)
 			if places[number] == 0 {
-				f.workers = append(f.workers, t.Roster.Name(number))
-				f.changes = append(f.changes, make([][]byte, 0, t.journal.entries()))
+				f.workers, f.last = append(f.workers, t.Roster.Name(number)), append(f.last, 0)
 				places[number] = int32(len(f.workers))
 			}
-			f.changes[places[number]-1] = append(f.changes[places[number]-1], change)
+			last := &f.last[places[number]-1]
+			f.changes = append(f.changes, change{sum, *last})
+			*last = int32(len(f.changes))
 			return nil
 		})
 		if err != nil {
@@ -114,8 +122,8 @@ func (t *turn) fold(f fold, stored [][]byte) error {
 			err = sum.AddEncoded(stored[i], 1)
 			h.Workers--
 		}
-		for at := 0; at < len(f.changes[i]) && err == nil; at++ {
-			err = sum.AddEncoded(f.changes[i][at], 1)
+		for at := f.last[i]; at != 0 && err == nil; at = f.changes[at-1].previous {
+			err = sum.AddEncoded(f.changes[at-1].sum, 1)
 		}
 		if err != nil {
 			return records.EntryError(t.tables.Workers, worker, err)

@@ -40,24 +40,40 @@ func (l *Timeline) Count(stamp schemas.Stamp, right bool, sign int64) {
 		l.Tidy()
 		l.Periods = slices.Grow(l.Periods, len(l.Periods)/2)
 	}
-	l.insert(period)
-}
-
-func (l *Timeline) insert(period Period) {
+	// An answer is usually among the latest, so its place is sought from the end.
 	period.Start = l.startOf(period.Start)
 	at := len(l.Periods)
-	for at > 0 && l.Periods[at-1].Start > period.Start {
+	for at > 0 && l.Periods[at-1].Start >= period.Start {
 		at--
 	}
-	if at > 0 && l.Periods[at-1].Start == period.Start {
-		l.Periods[at-1].Answers += period.Answers
-		l.Periods[at-1].Right += period.Right
+	l.addAt(at, period)
+}
+
+func (l *Timeline) addAt(at int, period Period) {
+	if at < len(l.Periods) && l.Periods[at].Start == period.Start {
+		l.Periods[at].Answers += period.Answers
+		l.Periods[at].Right += period.Right
 		return
 	}
 	l.Periods = append(l.Periods, period)
-	copy(l.Periods[at+1:], l.Periods[at:])
-	l.Periods[at] = period
+	if at < len(l.Periods)-1 {
+		copy(l.Periods[at+1:], l.Periods[at:])
+		l.Periods[at] = period
+	}
 }
+
+// merge adds a period that belongs at an index or later, and returns its index.
+func (l *Timeline) merge(at int, period Period) int {
+	period.Start = l.startOf(period.Start)
+	for at < len(l.Periods) && l.Periods[at].Start < period.Start {
+		at++
+	}
+	l.addAt(at, period)
+	return at
+}
+
+// maxUntidy is how many periods a sum may gather before they are merged.
+const maxUntidy = 48
 
 // startOf returns the start of the instant's period: the longest cell of the grid that has
 // another whole cell between it and the latest answer's.
@@ -88,8 +104,9 @@ func (l *Timeline) add(other *Timeline) {
 		return
 	}
 	l.latest = max(l.latest, other.latest)
+	at := 0
 	for _, period := range other.Periods {
-		l.insert(period)
+		at = l.merge(at, period)
 	}
 	l.Tidy()
 }
@@ -109,9 +126,12 @@ func (l *Timeline) appendTo(buf []byte) []byte {
 func (l *Timeline) addEncoded(r *wire.Reader, sign int64) {
 	latest, start := r.Below(1<<64-1), uint64(0)
 	l.latest = max(l.latest, latest)
+	at := 0
 	for range r.Count() {
 		start += r.Below(latest - start + 1)
-		l.insert(Period{Start: start, Answers: sign * r.Int(), Right: sign * r.Int()})
+		at = l.merge(at, Period{Start: start, Answers: sign * r.Int(), Right: sign * r.Int()})
 	}
-	l.Tidy()
+	if len(l.Periods) > maxUntidy {
+		l.Tidy()
+	}
 }

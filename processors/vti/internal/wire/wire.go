@@ -101,6 +101,10 @@ func (r *Reader) End() error {
 
 // Uint undoes AppendUint.
 func (r *Reader) Uint() uint64 {
+	if r.at < len(r.data) && r.data[r.at] < 0x80 { // as most are
+		r.at++
+		return uint64(r.data[r.at-1])
+	}
 	value, size := binary.Uvarint(r.data[r.at:])
 	if size <= 0 {
 		return r.Fail()
