@@ -101,3 +101,21 @@ func TestWorkersAreRepublishedThoughAClassIsRespelledMeanwhile(t *testing.T) {
 	s.Settle()
 	require.Greater(t, s.workers[worker].Version, before)
 }
+
+// vanishing is an archive that becomes empty once some tasks have been scanned.
+type vanishing struct{ processors.Archive }
+
+func (v *vanishing) Scan(table, cursor string, limit int) ([]schemas.Entry, string, error) {
+	defer func() { v.Archive = &processors.Memory{} }()
+	return v.Archive.Scan(table, cursor, limit)
+}
+
+func TestNextTasksOfAProjectThatIsDeletedMeanwhile(t *testing.T) {
+	s := newStream(t, 1, 1, 0)
+	s.say(answer("t", "w", []string{})) // its record names no class, so it can be read with no catalog
+	reader := vti.New(vti.Config{})
+	require.NoError(t, reader.Mirror(0, &vanishing{s.Archives[0]}))
+	next, err := reader.NextTasks(project, "v", 1)
+	require.NoError(t, err)
+	require.Empty(t, next)
+}

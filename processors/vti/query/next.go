@@ -85,7 +85,8 @@ func (p *project) newAssigner(worker string, limit int) (*assigner, error) {
 }
 
 func (a *assigner) consider(p *part, key string) error {
-	if p.task.Result.Status != model.Open || a.seen[key] {
+	// With no catalog, the project has been deleted since the task was read.
+	if p.task.Result.Status != model.Open || a.seen[key] || len(p.EncodedCatalog) == 0 {
 		return nil
 	}
 	a.seen[key] = true
