@@ -13,6 +13,9 @@ import "github.com/crowdstream/crowdstream/schemas"
 // once, over the shards this process owns and those it mirrors.
 //
 // Calls for one shard never overlap. Calls for different shards, and queries, do.
+//
+// Every shard is opened or mirrored before any steps. A step or a query may read any shard's
+// archive, even one that Mirror gave before the shard was opened here.
 type Processor[E any] interface {
 	// Open takes ownership of a shard. It replaces whatever the processor holds for the
 	// shard, uncommitted changes included, with what the archive holds.
@@ -21,12 +24,16 @@ type Processor[E any] interface {
 	// The owner may be writing meanwhile; Merge then brings what the read missed.
 	Mirror(shard int, archive Archive) error
 	// Merge applies a mirrored shard's newer shared entries. Each replaces its earlier value.
+	// It must bring every commit since Mirror, in order and only once the archive has it, or else
+	// Mirror must be called again. The archive may be any number of commits ahead.
 	Merge(shard int, entries []schemas.Entry) error
 	// Step applies a minibatch to an owned shard and appends the outcome to out, which is
-	// committed before the shard's next Step. After an error the shard must be opened again.
+	// committed before the shard's next Step. After an error, or a commit that may have failed, the
+	// shard must be opened or mirrored again. Empty effects need no commit.
 	Step(batch Minibatch[E], out *Effects) error
 	// Pending reports whether a Step with no events has work to do on an owned shard. It is called
-	// only when the shard's last step is committed, and soon after.
+	// only when the shard's last step is committed, and soon after, since other shards may learn of
+	// that step only then. It must be polled: their steps and merges can make work for this one.
 	Pending(shard int) bool
 	// People visits everyone whom an owned shard's committed state names, at least once.
 	People(shard int, visit func(schemas.Person)) error

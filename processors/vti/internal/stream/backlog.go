@@ -26,7 +26,8 @@ type work struct {
 	search bool
 
 	judging judging
-	// folds and check are those of learner.News.
+	// folds is what the header's JudgedAt becomes once no worker waits, and check asks to compare
+	// that with the project's. Both come from learner.News.
 	folds int64
 	check bool
 }

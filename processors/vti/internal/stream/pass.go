@@ -16,7 +16,7 @@ import (
 // Both do the same to a task.
 type pass struct {
 	running, review bool
-	// restart is model.Solver's.
+	// restart undoes what was learned while copies were taken for independent workers.
 	restart bool
 	// It goes through memory from next to end. If tasks are evicted, it goes through the archive from cursor.
 	next, end int

@@ -22,7 +22,7 @@ type step struct {
 	events []schemas.Label
 	out    *processors.Effects
 	budget budget
-	// surveyed is learner.TakeNews's.
+	// surveyed is true once every project has been checked for news that a restart lost.
 	surveyed bool
 	// unfinished is the work that goes on first in the next step.
 	unfinished []*work
@@ -35,8 +35,8 @@ type turn struct {
 	work *work
 	// mine are the project's events, as indexes into the minibatch.
 	mine []int32
-	// background is true if the project was taken from the backlog.
-	// It is starved if the projects before it had spent the budget.
+	// background is true if the project was taken from the backlog, and starved if those before it
+	// had then spent the budget.
 	background, starved bool
 
 	project *learner.Project
