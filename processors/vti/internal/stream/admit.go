@@ -149,13 +149,16 @@ func (t *turn) order(event *schemas.Label, index int) {
 
 // announce tells the learner of the part's settings and wanted classes before they are committed.
 func (t *turn) announce() error {
-	header := t.header
-	header.Totals.Classes = append(header.Totals.Classes[:0:0], header.Totals.Classes...)
-	for class := range t.wanted {
-		header.Totals.Class(uint32(class)).Uses++
+	addUses := func(uses int64) {
+		for class := range t.wanted {
+			t.header.Totals.Class(uint32(class)).Uses += uses
+		}
 	}
+	addUses(1)
+	header := t.header.AppendTo(nil)
+	addUses(-1)
 	t.forced = true
-	err := t.project.Announce(t.shard.Number, header.AppendTo(nil), records.AppendCatalog(nil, &t.Catalog))
+	err := t.project.Announce(t.shard.Number, header, records.AppendCatalog(nil, &t.Catalog))
 	t.look(false)
 	return err
 }
