@@ -15,7 +15,8 @@ const (
 	// outboxQueue is how many outboxes may wait for Kafka.
 	outboxQueue = 2
 	// idleAfter keeps idle work from competing with input that is about to arrive.
-	idleAfter = 250 * time.Millisecond
+	idleAfter    = 250 * time.Millisecond
+	shortestWait = 10 * time.Millisecond
 	// checkInterval is how often an owner looks for changes that no request would reveal.
 	checkInterval = 2 * time.Second
 	// drainTimeout is how long a stopping owner may take to publish what it has committed.
@@ -56,10 +57,12 @@ func (o *owner) serve(ctx context.Context) error {
 func (o *owner) commitLoop(ctx, drain context.Context, from <-chan run, to chan<- *outbox) error {
 	input := gatherer{from: from, promised: map[state.Input]promise{}, turns: o.pipeline.turns}
 	defer input.endTurn()
+	var lastWork time.Time
 	lastInput, lastCheck, due := time.Now(), time.Now(), time.Now()
 	for ctx.Err() == nil && drain.Err() == nil {
 		o.pipeline.spares.dropUnused()
-		replaying, wait := o.target != nil, idleAfter
+		// Shards give each other idle work in rounds, so one that has just had some looks again soon.
+		replaying, wait := o.target != nil, min(max(time.Since(lastWork), shortestWait), idleAfter)
 		pending := o.pipeline.Pending(o.number) || o.publishedKeys.Load() != nil
 		o.busy.Store(pending || o.checkpoint.Stale || o.published.Load() < o.checkpoint.Number)
 		if pending && !replaying {
@@ -91,6 +94,8 @@ func (o *owner) commitLoop(ctx, drain context.Context, from <-chan run, to chan<
 		}
 		if len(runs) > 0 {
 			lastInput = time.Now()
+		} else if out != nil {
+			lastWork = time.Now()
 		}
 		if replaying && o.target == nil {
 			return errCaughtUp

@@ -27,7 +27,7 @@ func (r *routes) problemOf(err error) error {
 		return huma.Error404NotFound(err.Error())
 	case isAny(err, query.ErrBadCursor, engagement.ErrInvalid):
 		return huma.Error422UnprocessableEntity(err.Error())
-	case isAny(err, engagement.ErrNotReady, state.ErrUnavailable, state.ErrFenced):
+	case isAny(err, query.ErrNotReady, engagement.ErrNotReady, state.ErrUnavailable, state.ErrFenced):
 		return unavailable(err.Error())
 	}
 	r.logger.Error("a request failed", "error", err)

@@ -22,10 +22,10 @@ func each[T any](r *Reader, name string, produce func(p *project, emit func(T) b
 	}
 }
 
-func (p *project) scan(whole bool, visit func(part *part, key string) bool) (more bool, err error) {
+func (p *project) scan(withAnswers bool, visit func(part *part, key string) bool) (more bool, err error) {
 	more = true
 	for i := 0; i < len(p.parts) && more && err == nil; i++ {
-		more, err = p.parts[i].scan(whole, func(key string) (bool, error) { return visit(p.parts[i], key), nil })
+		more, err = p.parts[i].scan(withAnswers, func(key string) (bool, error) { return visit(p.parts[i], key), nil })
 	}
 	return more, err
 }

@@ -44,9 +44,9 @@ func (p *part) refresh() error {
 // visitor takes the key of the part's task, and returns false to stop.
 type visitor func(key string) (more bool, err error)
 
-// decode visits the entries that still exist, with only their results unless whole is set. The
+// decode visits the entries that still exist, with only their results unless withAnswers is set. The
 // catalog is read after them, so it has their classes unless they have just changed.
-func (p *part) decode(entries []schemas.Entry, whole bool, visit visitor) (more bool, err error) {
+func (p *part) decode(entries []schemas.Entry, withAnswers bool, visit visitor) (more bool, err error) {
 	if len(entries) == 0 {
 		return true, nil
 	}
@@ -55,8 +55,8 @@ func (p *part) decode(entries []schemas.Entry, whole bool, visit visitor) (more 
 	more = true
 	for i := 0; i < len(entries) && more && err == nil; i++ {
 		key, record := entries[i].Key, entries[i].Value
-		if p.decodeOne(key, record, whole) != nil {
-			record, err = p.readAgain(key, whole)
+		if p.decodeOne(key, record, withAnswers) != nil {
+			record, err = p.readAgain(key, withAnswers)
 		}
 		if record != nil && err == nil {
 			more, err = visit(key)
@@ -65,14 +65,14 @@ func (p *part) decode(entries []schemas.Entry, whole bool, visit visitor) (more 
 	return more, err
 }
 
-func (p *part) decodeOne(key string, record []byte, whole bool) error {
-	if whole || record == nil {
+func (p *part) decodeOne(key string, record []byte, withAnswers bool) error {
+	if withAnswers || record == nil {
 		return records.DecodeTask(&p.task, key, record, &p.Catalog, &p.roster)
 	}
 	return records.DecodeResult(&p.task.Result, record, &p.Catalog)
 }
 
-func (p *part) readAgain(key string, whole bool) ([]byte, error) {
+func (p *part) readAgain(key string, withAnswers bool) ([]byte, error) {
 	stored, err := p.archive.Get(p.tables.Tasks, []string{key})
 	if err == nil {
 		err = p.refresh()
@@ -80,11 +80,11 @@ func (p *part) readAgain(key string, whole bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stored[0], records.EntryError(p.tables.Tasks, key, p.decodeOne(key, stored[0], whole))
+	return stored[0], records.EntryError(p.tables.Tasks, key, p.decodeOne(key, stored[0], withAnswers))
 }
 
 // get visits the named tasks that exist.
-func (p *part) get(keys []string, whole bool, visit visitor) error {
+func (p *part) get(keys []string, withAnswers bool, visit visitor) error {
 	if len(keys) == 0 {
 		return nil
 	}
@@ -98,7 +98,7 @@ func (p *part) get(keys []string, whole bool, visit visitor) error {
 			entries = append(entries, schemas.Entry{Key: keys[i], Value: record})
 		}
 	}
-	_, err = p.decode(entries, whole, visit)
+	_, err = p.decode(entries, withAnswers, visit)
 	return err
 }
 
@@ -106,7 +106,7 @@ func (p *part) get(keys []string, whole bool, visit visitor) error {
 const pageSize = 2048
 
 // scan visits each record once, those of overflows too, and reports whether it reached the end.
-func (p *part) scan(whole bool, visit visitor) (more bool, err error) {
+func (p *part) scan(withAnswers bool, visit visitor) (more bool, err error) {
 	seen := map[string]struct{}{}
 	for cursor, pages := "", p.Totals.Records > 0; pages; pages = cursor != "" {
 		var page []schemas.Entry
@@ -118,7 +118,7 @@ func (p *part) scan(whole bool, visit visitor) (more bool, err error) {
 			seen[entry.Key] = struct{}{}
 			return len(seen) == known
 		})
-		if more, err = p.decode(page, whole, visit); err != nil || !more {
+		if more, err = p.decode(page, withAnswers, visit); err != nil || !more {
 			return false, err
 		}
 	}
@@ -126,9 +126,9 @@ func (p *part) scan(whole bool, visit visitor) (more bool, err error) {
 }
 
 // shortlisted visits the tasks that rank highest in some respect, or all if they are few.
-func (p *part) shortlisted(by int, whole bool, visit visitor) error {
+func (p *part) shortlisted(by int, withAnswers bool, visit visitor) error {
 	if p.Totals.Records <= records.SmallPart {
-		_, err := p.scan(whole, visit)
+		_, err := p.scan(withAnswers, visit)
 		return err
 	}
 	stored, err := p.archive.Get(records.Shortlists, []string{p.project})
@@ -139,7 +139,7 @@ func (p *part) shortlisted(by int, whole bool, visit visitor) error {
 	if err != nil {
 		return records.EntryError(records.Shortlists, p.project, err)
 	}
-	return p.get(lists[by], whole, visit)
+	return p.get(lists[by], withAnswers, visit)
 }
 
 // result returns that of the part's task, if it has one.

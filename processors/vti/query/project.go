@@ -8,7 +8,7 @@ import (
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
-// ProjectSummary describes a project as a whole.
+// ProjectSummary describes a project as a withAnswers.
 type ProjectSummary struct {
 	Project     string                  `json:"project"`
 	Settings    schemas.ProjectSettings `json:"settings" doc:"The settings in effect, with the stopping rule's defaults filled in."`

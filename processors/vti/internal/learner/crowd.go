@@ -15,10 +15,10 @@ import (
 type crowd struct {
 	// When recent is full it becomes older, and the workers that were left in older are dropped.
 	recent, older map[string]*worker
-	// counted is true once the stored workers have been counted, and whole while all are held.
-	counted, whole bool
-	// stored takes over when a whole crowd outgrows memory. It spares most new workers a lookup.
-	stored filter
+	// counted is true once the stored workers have been counted, and allHeld while all are held.
+	counted, allHeld bool
+	// names takes over when a whole crowd outgrows memory. It spares most new workers a lookup.
+	names filter
 
 	families model.Families
 	// searchedAt is the activity at the last search for copies.
@@ -44,7 +44,7 @@ type share struct {
 }
 
 func (p *Project) find(name string) *worker {
-	if p.stored.lacks(name) {
+	if p.names.lacks(name) {
 		return nil
 	}
 	if w := p.recent[name]; w != nil {
@@ -70,9 +70,9 @@ func (p *Project) add(name string) *worker {
 
 // outgrow gives up holding every worker.
 func (p *Project) outgrow() {
-	p.whole, p.stored = false, make(filter, 2*p.learner.maxWorkers+1)
+	p.allHeld, p.names = false, make(filter, 2*p.learner.maxWorkers+1)
 	for name := range p.recent {
-		p.stored.add(name)
+		p.names.add(name)
 	}
 }
 
@@ -91,15 +91,15 @@ func (p *Project) makeRoom() {
 func (p *Project) absorbWorker(shard int, name string, sum []byte) error {
 	p.version++
 	w := p.find(name)
-	if w == nil && sum != nil && p.whole && len(p.recent) >= p.learner.maxWorkers/2 {
+	if w == nil && sum != nil && p.allHeld && len(p.recent) >= p.learner.maxWorkers/2 {
 		p.outgrow()
 	}
 	switch {
 	case w != nil:
-	case sum != nil && p.whole:
+	case sum != nil && p.allHeld:
 		w = p.add(name)
-	case sum != nil && p.stored != nil:
-		p.stored.add(name)
+	case sum != nil && p.names != nil:
+		p.names.add(name)
 		return nil
 	default:
 		return nil
@@ -107,6 +107,7 @@ func (p *Project) absorbWorker(shard int, name string, sum []byte) error {
 	err := w.set(shard, sum)
 	if len(w.shares) == 0 {
 		delete(p.recent, name)
+		p.searched = p.searched && p.families.Of[name] == 0 // an erased copy must leave its family
 	}
 	return err
 }
@@ -158,11 +159,11 @@ func (p *Project) sumOf(name string) *sums.Worker {
 
 // Load reads the named workers, unless they are held, and reports whether all the project's are.
 // Its first call reads them all if they are few enough, and searches them for copies.
-func (p *Project) Load(names []string) (whole bool, err error) {
+func (p *Project) Load(names []string) (allHeld bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	err = p.load(names)
-	return p.whole, err
+	return p.allHeld, err
 }
 
 func (p *Project) load(names []string) error {
@@ -171,13 +172,13 @@ func (p *Project) load(names []string) error {
 			return err
 		}
 	}
-	if p.whole {
+	if p.allHeld {
 		return nil
 	}
 	p.makeRoom()
 	var missing []string
 	for _, name := range names {
-		if !p.stored.lacks(name) && p.find(name) == nil {
+		if !p.names.lacks(name) && p.find(name) == nil {
 			missing = append(missing, name)
 		}
 	}
@@ -231,7 +232,7 @@ func (p *Project) loadAll() error {
 			return err
 		}
 	}
-	p.counted, p.whole = true, true
+	p.counted, p.allHeld = true, true
 	p.search()
 	return nil
 }

@@ -12,10 +12,10 @@ const (
 	onGold
 )
 
-// Grade compares each answer with the belief. whole is the task itself, or that whose overflow it is.
-func Grade(kind Kind, t, whole *Task) {
-	witnesses, grade := whole.Votes.Answers, uint8(checked)
-	if whole.Gold() != nil {
+// Grade compares each answer with the belief. parent is the task itself, or that whose overflow it is.
+func Grade(kind Kind, t, parent *Task) {
+	witnesses, grade := parent.Votes.Answers, uint8(checked)
+	if parent.Gold() != nil {
 		witnesses++
 		grade |= onGold
 	}

@@ -35,8 +35,8 @@ type Progress struct {
 	model.Schedule
 	// Reviewing and Sweeping are true while such a pass is under way or owed.
 	Reviewing, Sweeping bool
-	// ListsStale is true if the shortlist is behind the results.
-	ListsStale bool
+	// ShortlistStale is true if the shortlist is behind the results.
+	ShortlistStale bool
 }
 
 func (h *Header) fields() []*int64 {
@@ -57,7 +57,7 @@ func (h *Header) Judged() (workers int64) {
 
 // AppendTo appends the entry's value.
 func (h *Header) AppendTo(buf []byte) []byte {
-	buf = wire.AppendUint(buf, wire.Flag(h.Reviewing, 1)|wire.Flag(h.Sweeping, 2)|wire.Flag(h.ListsStale, 4))
+	buf = wire.AppendUint(buf, wire.Flag(h.Reviewing, 1)|wire.Flag(h.Sweeping, 2)|wire.Flag(h.ShortlistStale, 4))
 	return h.Totals.AppendTo(wire.AppendInts(wire.AppendFields(buf, h.fields()...), h.Verdicts[:]))
 }
 
@@ -69,7 +69,7 @@ func (h *Header) Decode(data []byte) error {
 	}
 	r := wire.NewReader(data)
 	flags := r.Below(8)
-	h.Reviewing, h.Sweeping, h.ListsStale = flags&1 != 0, flags&2 != 0, flags&4 != 0
+	h.Reviewing, h.Sweeping, h.ShortlistStale = flags&1 != 0, flags&2 != 0, flags&4 != 0
 	r.AddFields(1, h.fields()...)
 	r.AddInts(h.Verdicts[:], 1)
 	h.Totals.Read(&r)

@@ -107,7 +107,7 @@ func mergeProgress(all, one *records.Progress) {
 	all.Reviewing = all.Reviewing || one.Reviewing || all.Rules != one.Rules
 	all.Sweeping = all.Sweeping || one.Sweeping
 	all.RepublishBelow = max(all.RepublishBelow, one.RepublishBelow)
-	all.JudgedAt, all.ListsStale = 0, false
+	all.JudgedAt, all.ShortlistStale = 0, false
 	if one.Sweeps > 0 && (all.Sweeps == 0 || one.Last.Edits < all.Last.Edits) {
 		all.Schedule = one.Schedule
 	}

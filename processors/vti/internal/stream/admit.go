@@ -57,11 +57,13 @@ func (t *turn) visitTo(task string) *visit {
 // planVisits lists the tasks that have events, and those that a pass has reached.
 func (t *turn) planVisits() error {
 	// Clearing a map costs as much as its largest size so far.
-	if visitOf := t.room.visitOf; visitOf == nil || len(visitOf) > 16*len(t.mine)+8 {
-		t.room.visitOf = map[string]int32{}
-	} else {
-		clear(visitOf)
+	if room := t.room; room.visitOf == nil || room.mostVisits > 16*len(t.mine)+8 {
+		room.visitOf, room.mostVisits = map[string]int32{}, 0
 	}
+	defer func() {
+		t.room.mostVisits = max(t.room.mostVisits, len(t.visits))
+		clear(t.room.visitOf)
+	}()
 	if len(t.mine) > 0 {
 		if err := t.fillCache(); err != nil {
 			return err
@@ -71,7 +73,7 @@ func (t *turn) planVisits() error {
 		}
 	}
 	err := t.planPass()
-	t.wasWhole = t.whole()
+	t.wasResident = t.allResident()
 	return err
 }
 

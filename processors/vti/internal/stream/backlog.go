@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/crowdstream/crowdstream/processors/vti/internal/learner"
@@ -9,15 +8,20 @@ import (
 
 // backlog holds the projects that may have background work, in the order of their turns.
 type backlog struct {
-	queue     []*work
-	byProject map[string]*work
+	// Someone is waiting for a review, so reviews have a queue of their own.
+	reviews, others queue
+	byProject       map[string]*work
 }
+
+// queue may still list work that has moved to the other queue.
+type queue struct{ works []*work }
 
 // work is what a shard owes a project. It outlasts the part's eviction, and the header has enough
 // to find it again after a restart.
 type work struct {
 	project string
-	queued  bool
+	// queue is the one that it waits in, or nil.
+	queue *queue
 
 	pass pass
 	// review asks for a pass that holds every task to the orders and settings.
@@ -31,6 +35,8 @@ type work struct {
 	folds int64
 	check bool
 }
+
+func (w *work) reviewing() bool { return w.review || (w.pass.running && w.pass.review) }
 
 func (b *backlog) workOn(project string) *work {
 	w := b.byProject[project]
@@ -53,38 +59,61 @@ func (b *backlog) hear(news *learner.News) {
 	b.push(w)
 }
 
+func (b *backlog) empty() bool { return len(b.reviews.works)+len(b.others.works) == 0 }
+
+// enqueue returns the queue that the work must be added to, or nil if it is there.
+func (b *backlog) enqueue(w *work) *queue {
+	q := &b.others
+	if w.reviewing() {
+		q = &b.reviews
+	}
+	if w.queue == q {
+		return nil
+	}
+	w.queue = q
+	return q
+}
+
 func (b *backlog) push(w *work) {
-	if !w.queued {
-		w.queued = true
-		b.queue = append(b.queue, w)
+	if q := b.enqueue(w); q != nil {
+		q.works = append(q.works, w)
 	}
 }
 
 // pushFront is for work that should go on before the rest.
 func (b *backlog) pushFront(works []*work) {
-	works = slices.DeleteFunc(works, func(w *work) bool { return w.queued })
+	fronts := map[*queue][]*work{}
 	for _, w := range works {
-		w.queued = true
+		if q := b.enqueue(w); q != nil {
+			fronts[q] = append(fronts[q], w)
+		}
 	}
-	if len(works) > 0 {
-		b.queue = append(works, b.queue...)
+	for q, front := range fronts {
+		q.works = append(front, q.works...)
 	}
 }
 
+// pop gives the reviews up to half of the places, and the others the rest.
 func (b *backlog) pop(most int) []*work {
-	count := min(most, len(b.queue))
-	popped := slices.Clone(b.queue[:count])
-	clear(b.queue[:count])
-	b.queue = b.queue[count:]
-	for _, w := range popped {
-		w.queued = false
+	reviews := b.reviews.pop(most / 2)
+	return append(reviews, b.others.pop(most-len(reviews))...)
+}
+
+func (q *queue) pop(most int) (popped []*work) {
+	for len(q.works) > 0 && len(popped) < most {
+		w := q.works[0]
+		q.works[0], q.works = nil, q.works[1:]
+		if w.queue == q {
+			w.queue = nil
+			popped = append(popped, w)
+		}
 	}
 	return popped
 }
 
 // done forgets work that has nothing left, unless it waits for its turn.
 func (b *backlog) done(w *work) {
-	if !w.queued {
+	if w.queue == nil {
 		delete(b.byProject, w.project)
 	}
 }

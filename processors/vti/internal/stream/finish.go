@@ -59,7 +59,7 @@ func (l lookups) values(place int) [][]byte {
 func (t *turn) finish() {
 	w, h := t.work, &t.header
 	t.storeShortlist()
-	h.Reviewing = w.review || (w.pass.running && w.pass.review)
+	h.Reviewing = w.reviewing()
 	h.Sweeping = w.pass.running || (h.Sweeping && !t.passEnded)
 	if w.judging.owed() {
 		h.JudgedAt = 0
@@ -67,7 +67,7 @@ func (t *turn) finish() {
 		h.JudgedAt = w.folds
 	}
 	unfolded := h.Journal > 0 || h.Unfolded != model.Activity{}
-	owed := h.Reviewing || h.ListsStale || unfolded || w.search || w.judging.owed() || t.sweepDue()
+	owed := h.Reviewing || h.ShortlistStale || unfolded || w.search || w.judging.owed() || t.sweepDue()
 	t.storeHeader()
 	t.announceUpdate()
 	switch {
@@ -88,12 +88,12 @@ func (t *turn) storeShortlist() {
 	if t.wasListed && !listed {
 		t.store(records.Shortlists, t.Name, t.out.Bytes) // it would go on naming deleted tasks
 	}
-	h.ListsStale = (h.ListsStale || t.published > 0) && listed
+	h.ShortlistStale = (h.ShortlistStale || t.published > 0) && listed
 	settled := t.idle() && !t.work.pass.running
-	if !h.ListsStale || (t.published < t.tasks.Len()/16 && !settled) {
+	if !h.ShortlistStale || (t.published < t.tasks.Len()/16 && !settled) {
 		return
 	}
-	h.ListsStale, t.published = false, 0
+	h.ShortlistStale, t.published = false, 0
 	shortlist := records.NewShortlist()
 	for position, end := t.tasks.Bounds(); position < end; position++ {
 		if ranks := t.tasks.Marks(position); shortlist.Wants(ranks) {

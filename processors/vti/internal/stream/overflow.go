@@ -13,8 +13,8 @@ import (
 
 // reviseOverflow revises the records of some workers in a large task's overflow: those who have
 // new answers, and those that a pass has reached. Each costs the same however large the task is.
-func (t *turn) reviseOverflow(whole *revision, v *visit, arrivals []*answers.Answer) error {
-	whole.record = bytes.Clone(whole.record)
+func (t *turn) reviseOverflow(parent *revision, v *visit, arrivals []*answers.Answer) error {
+	parent.record = bytes.Clone(parent.record)
 	slices.SortStableFunc(arrivals, func(a, b *answers.Answer) int { return cmp.Compare(a.Worker, b.Worker) })
 	workers := v.overflow
 	for _, a := range arrivals {
@@ -26,12 +26,12 @@ func (t *turn) reviseOverflow(whole *revision, v *visit, arrivals []*answers.Ans
 	for i, worker := range workers {
 		keys[i] = records.OverflowKey(v.task, t.Roster.Name(worker))
 	}
-	if !t.wasWhole && whole.now.Overflow.Records > 0 {
+	if !t.wasResident && parent.now.Overflow.Records > 0 {
 		if err := t.loadTasks(slices.Clone(keys)); err != nil {
 			return err
 		}
 	}
-	r, deletions := &t.room.overflow, whole.now.Deletions()
+	r, deletions := &t.room.overflow, parent.now.Deletions()
 	for i, worker := range workers {
 		if err := t.open(r, keys[i]); err != nil {
 			return err
@@ -43,15 +43,15 @@ func (t *turn) reviseOverflow(whole *revision, v *visit, arrivals []*answers.Ans
 		if err := t.resolve(r, deletions); err != nil {
 			return err
 		}
-		t.follow(r, whole)
+		t.follow(r, parent)
 		t.close(r)
 	}
-	whole.now.CountVotes()
+	parent.now.CountVotes()
 	return nil
 }
 
 // follow gives a record in the overflow its task's belief, and the task the record's vote.
-func (t *turn) follow(r, whole *revision) {
+func (t *turn) follow(r, parent *revision) {
 	// weightTolerance is how far, as a share, a vote's weight must move to be stored again.
 	const weightTolerance = 0.1
 	task, weight := &r.now, r.before.Overflow.Weight
@@ -65,11 +65,11 @@ func (t *turn) follow(r, whole *revision) {
 		}
 	}
 	task.SumUp(weight)
-	task.Belief.Set(&model.Belief{Shares: whole.now.Belief.Shares, Flags: whole.now.Belief.Flags})
-	model.Grade(t.now.Kind, task, &whole.now)
+	task.Belief.Set(&model.Belief{Shares: parent.now.Belief.Shares, Flags: parent.now.Belief.Flags})
+	model.Grade(t.now.Kind, task, &parent.now)
 	r.changed = true
 
-	whole.now.Overflow.Add(&r.before.Overflow, -1)
-	whole.now.Overflow.Add(&task.Overflow, 1)
-	whole.changed = true
+	parent.now.Overflow.Add(&r.before.Overflow, -1)
+	parent.now.Overflow.Add(&task.Overflow, 1)
+	parent.changed = true
 }

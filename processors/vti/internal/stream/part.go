@@ -42,8 +42,8 @@ const partWeight, taskBytes = 32, 256
 
 func (p *part) weight() int { return partWeight + max(p.tasks.Len(), p.tasks.Bytes()/taskBytes) }
 
-// whole reports whether memory has every task. It holds only between turns.
-func (p *part) whole() bool { return int64(p.tasks.Len()) == p.header.Totals.Records }
+// allResident reports whether memory has every task. It holds only between turns.
+func (p *part) allResident() bool { return int64(p.tasks.Len()) == p.header.Totals.Records }
 
 // loadParts gives each turn its part, which is empty if none is stored.
 func (s *Shard) loadParts(turns []*turn) error {
@@ -79,7 +79,7 @@ func (s *Shard) addPart(name string, stored *records.Part) error {
 // lookup. If there is no room for all its tasks it takes the shortlisted, which must stay listed.
 func (t *turn) fillCache() error {
 	stored := t.header.Totals.Records
-	if t.filled || t.whole() {
+	if t.filled || t.allResident() {
 		return nil
 	}
 	t.filled = true
@@ -97,7 +97,7 @@ func (t *turn) loadAllTasks() error {
 	if err := records.Scan(t.shard.Archive, t.tables.Tasks, t.keep); err != nil {
 		return err
 	}
-	if !t.whole() {
+	if !t.allResident() {
 		return fmt.Errorf("the store holds %d tasks of project %q on this shard, but its sums are over %d",
 			t.tasks.Len(), t.Name, t.header.Totals.Records)
 	}

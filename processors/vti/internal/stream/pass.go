@@ -38,7 +38,7 @@ func (t *turn) planPass() error {
 	if !t.background || t.starved || t.header.Totals.Records == 0 {
 		return nil
 	}
-	if t.header.ListsStale {
+	if t.header.ShortlistStale {
 		if err := t.fillCache(); err != nil {
 			return err
 		}
@@ -114,7 +114,7 @@ func (t *turn) startPass() error {
 		return err
 	}
 	t.look(t.idle())
-	w.pass = pass{running: true, review: w.review, restart: t.header.Begin(t.state()), inArchive: !t.whole()}
+	w.pass = pass{running: true, review: w.review, restart: t.header.Begin(t.state()), inArchive: !t.allResident()}
 	w.pass.next, w.pass.end = t.tasks.Bounds()
 	w.review, w.search = false, true
 	return nil

@@ -31,7 +31,7 @@ func (st *step) readTasks(turns []*turn) error {
 	var lookups []schemas.Lookup
 	var readers []*turn
 	for _, t := range turns {
-		if t.wasWhole {
+		if t.wasResident {
 			continue
 		}
 		keys := make([]string, len(t.visits))
@@ -85,9 +85,9 @@ func (t *turn) warm(visits []visit) {
 
 // loadVoters has the learner read, at one go, the workers that the visits need and it lacks.
 func (t *turn) loadVoters() error {
-	whole, err := t.project.Load(nil)
+	allHeld, err := t.project.Load(nil)
 	t.look(false)
-	if whole || err != nil {
+	if allHeld || err != nil {
 		return err
 	}
 	for i := range t.visits { // decoding a task adds its workers to the roster

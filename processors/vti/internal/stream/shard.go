@@ -43,7 +43,6 @@ type Shard struct {
 	fault error
 	// clock counts the turns that projects have had.
 	clock uint64
-	room  room
 }
 
 // Open reads the shard's orders. Projects are read when they are needed.
@@ -60,7 +59,7 @@ func Open(config Config) (*Shard, error) {
 // Pending is processors.Processor's.
 func (s *Shard) Pending() bool {
 	s.confirm()
-	return s.fault != nil || len(s.backlog.queue) > 0 || s.Learner.HasNews(s.Number)
+	return s.fault != nil || !s.backlog.empty() || s.Learner.HasNews(s.Number)
 }
 
 // confirm is for when the last step is known to be committed.

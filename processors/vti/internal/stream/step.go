@@ -3,6 +3,7 @@ package stream
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
@@ -42,9 +43,9 @@ type turn struct {
 	project *learner.Project
 	now     learner.Moment
 	view    model.View
-	// visits are the tasks to revise, each once. wasWhole is true if memory had every task at the start.
-	visits   []visit
-	wasWhole bool
+	// visits are the tasks to revise, each once. wasResident is true if memory had every task at the start.
+	visits      []visit
+	wasResident bool
 	// wasListed is true if the part was large enough for a shortlist at the start.
 	wasListed bool
 	// wanted are the classes that this turn has announced.
@@ -57,11 +58,12 @@ type turn struct {
 	update schemas.ModelUpdate
 }
 
-// room is memory that is used again from step to step.
+// room is working memory, which a step has to itself. A step that fails does not give it back.
 type room struct {
 	arrivals arrivals
-	// visitOf finds the present turn's visit to a task.
-	visitOf map[string]int32
+	// visitOf finds the present turn's visit to a task, and mostVisits is how large it has been.
+	visitOf    map[string]int32
+	mostVisits int
 	// changes are the present turn's to the workers' sums.
 	changes   sums.Workers
 	inference model.Inference
@@ -70,6 +72,16 @@ type room struct {
 	result    model.Result
 	sum       sums.Worker
 	coming    []uint32
+}
+
+// rooms are shared so that many shards need no more of them than can step at once.
+var rooms = sync.Pool{New: func() any { return new(room) }}
+
+// release lets go of the minibatch and the projects.
+func (r *room) release() {
+	r.inference.View = nil
+	r.task.key, r.task.record, r.overflow.record = "", nil, nil
+	rooms.Put(r)
 }
 
 // turnsAtOnce bounds how many projects a step holds in memory beyond the shard's share.
@@ -81,7 +93,7 @@ func (s *Shard) Step(batch processors.Minibatch[schemas.Label], out *processors.
 	if s.fault != nil {
 		return s.fault
 	}
-	st := &step{shard: s, room: &s.room, number: batch.Number, events: batch.Events, out: out}
+	st := &step{shard: s, room: rooms.Get().(*room), number: batch.Number, events: batch.Events, out: out}
 	shared, rejected := len(out.Shared), len(out.Rejected)
 	if batch.Republish {
 		st.republish()
@@ -101,9 +113,7 @@ func (s *Shard) Step(batch processors.Minibatch[schemas.Label], out *processors.
 	st.storeOrders()
 	slices.SortFunc(out.Rejected[rejected:], func(a, b processors.Rejection) int { return a.Event - b.Event })
 	s.unconfirmed = Clone(out.Shared[shared:])
-	if st.idle() && len(s.backlog.queue) == 0 {
-		s.room = room{} // an idle shard gives up its buffers
-	}
+	st.room.release()
 	return nil
 }
 
