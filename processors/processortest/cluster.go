@@ -1,6 +1,7 @@
 package processortest
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/crowdstream/crowdstream/processors"
@@ -45,6 +46,15 @@ func (c *Cluster[E, P, M]) Restart() {
 			}
 		}
 	}
+}
+
+// Replace restarts on other archives, one for each shard, for which create must now configure its
+// instances. Every shard's minibatches get numbers above that one, and above all so far.
+func (c *Cluster[E, P, M]) Replace(archives []*Archive, above uint64) {
+	c.t.Helper()
+	c.Archives = archives
+	c.numbers = slices.Repeat([]uint64{max(slices.Max(c.numbers), above)}, len(archives))
+	c.Restart()
 }
 
 // Send routes stamped events to their shards, and steps each shard that got any.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -26,10 +27,14 @@ import (
 
 const project = schemas.DefaultProject
 
+// firstArrival is 2027-01-15T08:00:00Z. Each event arrives a millisecond after the one before.
+const firstArrival = 1_800_000_000_000_000
+
 // stream is a cluster, with a consumer that keeps the last result of each key.
 type stream struct {
 	*processortest.Cluster[schemas.Label, *schemas.Label, *vti.Processor]
 	t       testing.TB
+	config  vti.Config
 	clock   int64
 	tasks   map[string]schemas.TaskResult
 	workers map[string]schemas.WorkerResult
@@ -43,10 +48,12 @@ type stream struct {
 type counts struct{ steps, tasks, workers, recomputed, entries, bytes int }
 
 func newStream(t testing.TB, shards, instances, residentTasks int) *stream {
-	s := &stream{t: t, tasks: map[string]schemas.TaskResult{}, workers: map[string]schemas.WorkerResult{}, versions: map[[2]string]uint64{}}
-	s.Cluster = processortest.NewCluster[schemas.Label](t, shards, instances, func() *vti.Processor {
-		return vti.New(vti.Config{Shards: shards, ResidentTasks: residentTasks})
-	})
+	return newStreamWith(t, instances, vti.Config{Shards: shards, ResidentTasks: residentTasks})
+}
+
+func newStreamWith(t testing.TB, instances int, config vti.Config) *stream {
+	s := &stream{t: t, config: config, tasks: map[string]schemas.TaskResult{}, workers: map[string]schemas.WorkerResult{}, versions: map[[2]string]uint64{}}
+	s.Cluster = processortest.NewCluster[schemas.Label](t, config.Shards, instances, func() *vti.Processor { return vti.New(s.config) })
 	s.Observe = s.consume
 	return s
 }
@@ -101,7 +108,7 @@ func (s *stream) decode(lines ...string) []schemas.Label {
 	for i, line := range lines {
 		require.NoError(s.t, events[i].DecodeJSON([]byte(line)), line)
 		s.clock++
-		events[i].Arrived(schemas.Stamp{Micros: 1_800_000_000_000_000 + s.clock*1000, Order: uint64(s.clock)})
+		events[i].Arrived(schemas.Stamp{Micros: firstArrival + s.clock*1000, Order: uint64(s.clock)})
 	}
 	return events
 }
@@ -122,15 +129,57 @@ func (s *stream) feed(labels []schemas.Label, minibatch int) {
 	}
 }
 
+func (s *stream) archives() (archives []processors.Archive) {
+	for _, archive := range s.Archives {
+		archives = append(archives, archive)
+	}
+	return archives
+}
+
+func emptyArchives(count int) (archives []*processortest.Archive) {
+	for range count {
+		archives = append(archives, &processortest.Archive{})
+	}
+	return archives
+}
+
+// rewrite reads archives of that format, and writes to others.
+func (s *stream) rewrite(from []processors.Archive, format int, to []*processortest.Archive) error {
+	return s.Instances[0].Rewrite(processors.Rewrite{
+		From: from, Format: format, NowMicros: firstArrival + s.clock*1000, Shards: len(to),
+		Write: func(shard int, entries []schemas.Entry) error {
+			to[shard].Apply(entries)
+			return nil
+		},
+	})
+}
+
+// reshard moves the state as it is, with any unfinished work, to that many new shards.
+func (s *stream) reshard(shards int) {
+	s.t.Helper()
+	archives := emptyArchives(shards)
+	require.NoError(s.t, s.rewrite(s.archives(), 2, archives))
+	s.config.Shards = shards
+	s.Replace(archives, 0)
+}
+
+// stores reports whether any entry's table, key or value holds the text.
+func (s *stream) stores(text string) bool {
+	for _, archive := range s.Archives {
+		for _, entry := range archive.Entries() {
+			if strings.Contains(entry.Table+entry.Key+string(entry.Value), text) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // audit checks that the sums are exact, and that the last outputs are the stored results.
 func (s *stream) audit() {
 	s.t.Helper()
-	archives := make([]processors.Archive, len(s.Archives))
-	for i, archive := range s.Archives {
-		archives[i] = archive
-	}
 	tasks, workers := map[string]schemas.TaskResult{}, map[string]schemas.WorkerResult{}
-	require.NoError(s.t, vti.Audit(archives,
+	require.NoError(s.t, vti.Audit(s.archives(),
 		func(r schemas.TaskResult) { tasks[keyOf(r.Project, r.Task)] = r },
 		func(r schemas.WorkerResult) { workers[keyOf(r.Project, r.Worker)] = r }))
 	require.True(s.t, maps.EqualFunc(s.tasks, tasks, func(a, b schemas.TaskResult) bool {

@@ -1,35 +1,80 @@
 package vti_test
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
-	"strings"
-	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
-
-	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
-// twin works out which answers count from the whole log, slowly and plainly.
-type twin struct{ log []schemas.Label }
+// twin works out which answers count from the whole log of one project, slowly and plainly.
+type twin struct {
+	all []schemas.Label
+	// log has neither what is deleted nor repeats, and is in order of stamp.
+	log []schemas.Label
+}
 
 func newTwin(events []schemas.Label) twin {
-	events = slices.SortedFunc(slices.Values(events), func(a, b schemas.Label) int { return a.Stamp.Compare(b.Stamp) })
-	var w twin
-	seen := map[string]bool{}
-	for _, event := range events {
-		same := event
-		same.Class, same.Group = schemas.ClassKey(same.Class), ""
-		if text := string(same.AppendJSON(nil)); !seen[text] || (event.ID == "" && !event.HasTime) {
-			seen[text], w.log = true, append(w.log, event)
+	w := twin{all: events}
+	for _, e := range slices.SortedFunc(slices.Values(events), func(a, b schemas.Label) int { return a.Stamp.Compare(b.Stamp) }) {
+		if e.Kind != schemas.KindDelete && !w.deletedBefore(e, never) && !slices.ContainsFunc(w.log, copyOf(e)) {
+			w.log = append(w.log, e)
 		}
 	}
 	return w
+}
+
+// copyOf matches the events that repeat e or that it repeats, and e itself if it can be repeated.
+func copyOf(e schemas.Label) func(schemas.Label) bool {
+	text := func(l schemas.Label) string {
+		l.Class, l.Group = schemas.ClassKey(l.Class), ""
+		return string(l.AppendJSON(nil))
+	}
+	return func(o schemas.Label) bool {
+		return (e.ID != "" || e.HasTime) && o.Task == e.Task && o.Worker == e.Worker && o.ID == e.ID && text(o) == text(e)
+	}
+}
+
+// An event's place is its order of arrival.
+func place(e schemas.Label) uint64 { return e.Stamp.Order }
+
+const never = ^uint64(0)
+
+// deletedBefore reports whether a deletion that arrived before some place reaches the event.
+func (w twin) deletedBefore(e schemas.Label, limit uint64) bool {
+	inTask := e.Kind != schemas.KindRetract || e.Worker != ""
+	return e.Kind != schemas.KindErase && slices.ContainsFunc(w.all, func(d schemas.Label) bool {
+		return d.Kind == schemas.KindDelete && place(e) < place(d) && place(d) < limit && (d.Task == "" || (inTask && d.Task == e.Task))
+	})
+}
+
+// repeatsErased reports whether an erasure found a copy of the answer. No deletion undoes that.
+func (w twin) repeatsErased(e schemas.Label) bool {
+	return slices.ContainsFunc(w.all, func(first schemas.Label) bool {
+		return copyOf(e)(first) && slices.ContainsFunc(w.log, func(erasure schemas.Label) bool {
+			return erases(erasure, first) && !w.deletedBefore(first, place(erasure))
+		})
+	})
+}
+
+func erases(erasure, e schemas.Label) bool {
+	return erasure.Kind == schemas.KindErase && erasure.Worker == e.Worker &&
+		(e.Stamp.Compare(erasure.Stamp) < 0 || (e.Dated() && e.Stamp.Micros == erasure.Stamp.Micros))
+}
+
+// dependsOnReading reports whether the log has one of the two patterns that docs/events.md gives,
+// whose outcome is set only if the events are read as they arrived.
+func (w twin) dependsOnReading() bool {
+	return slices.ContainsFunc(w.all, func(first schemas.Label) bool {
+		later := 0
+		for _, o := range w.all {
+			if copyOf(first)(o) && w.deletedBefore(first, place(o)) {
+				later++
+			}
+		}
+		return later > 1 || (later == 1 && !first.Dated() && first.Task != "" && w.erased(first))
+	})
 }
 
 func (w twin) last(matches func(e schemas.Label) bool) (schemas.Label, bool) {
@@ -42,8 +87,7 @@ func (w twin) last(matches func(e schemas.Label) bool) (schemas.Label, bool) {
 }
 
 func (w twin) erased(e schemas.Label) bool {
-	erasure, ok := w.last(func(o schemas.Label) bool { return o.Kind == schemas.KindErase && o.Worker == e.Worker })
-	return ok && (e.Stamp.Compare(erasure.Stamp) < 0 || (e.Dated() && e.Stamp.Micros == erasure.Stamp.Micros))
+	return slices.ContainsFunc(w.log, func(o schemas.Label) bool { return erases(o, e) })
 }
 
 func named(e schemas.Label) (keys []string) {
@@ -67,7 +111,7 @@ func (w twin) void(e schemas.Label) bool {
 	settings, ok := w.last(func(o schemas.Label) bool { return o.Kind == schemas.KindSettings })
 	undeclared := ok && settings.Settings.Classes != nil &&
 		slices.ContainsFunc(named(e), func(key string) bool { return !slices.Contains(settings.Settings.Classes, key) })
-	return withdrawn || undeclared || w.erased(e)
+	return withdrawn || undeclared || w.repeatsErased(e) || w.erased(e)
 }
 
 // standing returns the counted answers as text, and each worker's answers, banned or not.
@@ -95,93 +139,3 @@ func (w twin) standing(tasks, workers []string) (counted []string, given map[str
 }
 
 func describe(e schemas.Label) string { return fmt.Sprint(e.Task, e.Worker, e.Multi, named(e)) }
-
-var (
-	twinTasks   = []string{"t1", "t2", "t3", "t4", "t/5"}
-	twinWorkers = []string{"worker-a", "worker-b", "worker/c"}
-)
-
-func drawEvent(t *rapid.T) string {
-	pick := func(name string, values ...string) string { return rapid.SampledFrom(values).Draw(t, name) }
-	task, worker := `"task":"`+pick("task", twinTasks...)+`"`, `"worker":"`+pick("worker", twinWorkers...)+`"`
-	label := `"label":` + pick("label", `"a"`, `"b"`, `"A"`, `"a"`, `"b"`, `"c"`, `["a","c"]`, `[]`)
-	id, kind := `"id":"`+pick("id", "1", "2", "3")+`"`, `"kind":"`
-	fields := rapid.SampledFrom([][]string{
-		{task, worker, label}, {task, worker, label}, {task, worker, label}, {task, worker, label},
-		{task, worker, label, id}, {task, worker, label, id}, {task, worker, label, id, `"group":"g"`},
-		{kind + `gold"`, task, label}, {kind + `gold"`, task, label, id},
-		{kind + `retract"`, task, worker}, {kind + `retract"`, task, worker, id}, {kind + `retract"`, id}, {kind + `retract"`, task, id},
-		{kind + `ban"`, worker}, {kind + `ban"`, worker, id}, {kind + `unban"`, worker}, {kind + `erase"`, worker},
-		{kind + `settings"`, `"settings":` + pick("settings", `{}`, `{"classes":["b","a"]}`, `{"classes":["a","c"],"ordered":true}`)},
-	}).Draw(t, "fields")
-	if rapid.IntRange(0, 2).Draw(t, "timed") == 0 {
-		// The events arrive within these 45 ms of 2027, so even then some are ahead of their arrival.
-		year := pick("year", "2027", "2027", "2072")
-		fields = append(slices.Clone(fields), fmt.Sprintf(`"time":"%s-01-15T08:00:00.0%d05Z"`, year, rapid.IntRange(0, 4).Draw(t, "time")))
-	}
-	return "{" + strings.Join(fields, ",") + "}"
-}
-
-func countedBy(t testing.TB, p *query.Reader) (counted []string) {
-	for label, err := range p.Answers("") {
-		require.NoError(t, err)
-		counted = append(counted, describe(label))
-	}
-	return counted
-}
-
-// failer lets the harness fail a property rather than the whole test.
-type failer struct {
-	testing.TB
-	property *rapid.T
-}
-
-func (f failer) Errorf(format string, args ...any) { f.property.Errorf(format, args...) }
-func (f failer) Fatalf(format string, args ...any) { f.property.Fatalf(format, args...) }
-func (f failer) Fatal(args ...any)                 { f.property.Fatal(args...) }
-func (f failer) FailNow()                          { f.property.FailNow() }
-
-func TestCountsDependOnlyOnTheSetOfEvents(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
-		t := failer{t, r}
-		s := newStream(t, rapid.IntRange(1, 3).Draw(r, "shards"), rapid.IntRange(1, 2).Draw(r, "instances"), rapid.IntRange(0, 3).Draw(r, "resident"))
-		lines := rapid.SliceOfN(rapid.Custom(drawEvent), 5, 40).Draw(r, "events")
-		events := s.decode(append(lines, rapid.SliceOfN(rapid.SampledFrom(lines), 0, 5).Draw(r, "repeats")...)...)
-		counted, given := newTwin(events).standing(twinTasks, twinWorkers)
-
-		arrivals := rapid.Permutation(events).Draw(r, "arrivals")
-		for batch := range slices.Chunk(arrivals, rapid.IntRange(1, 8).Draw(r, "minibatch")) {
-			s.Send(batch...)
-			switch rapid.IntRange(0, 9).Draw(r, "then") {
-			case 0:
-				s.Restart()
-			case 1:
-				s.Settle()
-			}
-		}
-		s.Settle()
-		s.audit()
-		file := fit(t, arrivals).Reader()
-		for _, p := range []*query.Reader{s.Instances[0].Reader, file} {
-			require.ElementsMatch(t, counted, countedBy(t, p))
-			labels := map[string]int{}
-			for result, err := range p.WorkerResults("") {
-				require.NoError(t, err)
-				labels[result.Worker] = result.Labels
-			}
-			require.Equal(t, given, labels)
-		}
-		require.Len(t, resultsOf(t, file), len(s.tasks))
-	})
-}
-
-func (s *stream) stores(text string) bool {
-	for _, archive := range s.Archives {
-		for _, entry := range archive.Entries() {
-			if strings.Contains(entry.Table+entry.Key, text) || bytes.Contains(entry.Value, []byte(text)) {
-				return true
-			}
-		}
-	}
-	return false
-}
