@@ -59,6 +59,7 @@ func (p *Project) Sheets(results bool) iter.Seq2[string, *model.Task] {
 			open = p.conclude
 		}
 		for number := range p.tasks {
+			c.task.Overflow.Reset() // a writer gives a large task one
 			if t := open(c, p.numbered(number)); !t.Empty() && !yield(p.name(number), t) {
 				return
 			}
