@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
+	"slices"
 	"strconv"
 
 	"github.com/crowdstream/crowdstream/schemas"
@@ -33,6 +34,17 @@ func (o *Orders) Add(key uint64, claim Claim) bool {
 	o.Registers[key] = register
 	o.Changed[key] = true
 	return !register.repeats(claim)
+}
+
+// addAfter is Add for a claim that a project's deletions can reach. It repeats no copy that they have deleted.
+func (o *Orders) addAfter(deletions Register, key uint64, claim Claim) bool {
+	deletedCopy := func(held Claim) bool {
+		return held.matches(claim.Origin) && sameValue(held, claim) && deletions.deletes(held.Origin)
+	}
+	if held := o.Registers[key]; !deletions.deletes(claim.Origin) && slices.ContainsFunc(held, deletedCopy) {
+		o.Registers[key] = slices.DeleteFunc(slices.Clone(held), deletedCopy)
+	}
+	return o.Add(key, claim)
 }
 
 // BansKey is the key of the bans and unbans of the worker with that salted hash.
@@ -81,11 +93,22 @@ func IsAnswer(event *schemas.Label) bool {
 	}
 }
 
-// Retract records a retraction by id, and reports whether it is news. It reaches the event's
-// project, and the projects of that job's questions.
-func (o *Orders) Retract(event *schemas.Label) bool {
-	key := retractionKey(Hash(event.ID), Hash(event.Project), Hash(event.Task))
-	return o.Add(key, Claim{Origin: OriginAt(event.Timing, "")})
+// Retract records a retraction by id. It reaches the event's project, and the projects of that
+// job's questions. Each is deleted on its own, so it may be news to only some.
+func (o *Orders) Retract(event *schemas.Label) {
+	key, claim := retractionOf(event)
+	o.addAfter(o.Registers[deletionsKey(event.Project)], key, claim)
+}
+
+// IsNews reports whether a retraction that Retract has recorded is news to this project.
+func (p *Project) IsNews(retraction *schemas.Label) bool {
+	key, claim := retractionOf(retraction)
+	spared := p.orders.Registers[key].after(p.deletions)
+	return slices.Contains(spared, claim) && !spared.repeats(claim)
+}
+
+func retractionOf(event *schemas.Label) (key uint64, claim Claim) {
+	return retractionKey(Hash(event.ID), Hash(event.Project), Hash(event.Task)), Claim{Origin: OriginAt(event.Timing, "")}
 }
 
 // Order records settings, a ban, an unban, an erasure or the project's deletion, and reports
@@ -108,7 +131,7 @@ func (p *Project) Order(event *schemas.Label) bool {
 		return p.orders.Add(ErasuresKey(p.hashOf(event.Worker)), perPartition(origin))
 	default:
 		p.sanctions = p.sanctions[:0]
-		return p.orders.Add(BansKey(p.hashOf(event.Worker)), Claim{Origin: origin, Value: event.Kind.String()})
+		return p.orders.addAfter(p.deletions, BansKey(p.hashOf(event.Worker)), Claim{Origin: origin, Value: event.Kind.String()})
 	}
 }
 

@@ -123,7 +123,7 @@ func (t *turn) answer(event *schemas.Label) (rejection error) {
 func (t *turn) order(event *schemas.Label, index int) {
 	if event.Kind == schemas.KindRetract { // the planner has recorded it
 		switch {
-		case t.header.Totals.Identified == 0:
+		case t.header.Totals.Identified == 0 || !t.IsNews(event):
 		case event.Task == "":
 			t.work.review = true
 		default:

@@ -83,11 +83,9 @@ func (p *planner) sortEvents() error {
 	return nil
 }
 
-// retract records a retraction by id. If it is news, its project and that job's questions hear of it.
+// retract records a retraction by id. Its project and that job's questions hear of it.
 func (p *planner) retract(event *schemas.Label, index int32) error {
-	if !p.shard.orders.Retract(event) {
-		return nil
-	}
+	p.shard.orders.Retract(event)
 	reached, known := p.questions[event.Project]
 	if !known {
 		reached = []string{event.Project}
