@@ -128,28 +128,27 @@ func (p *Project) Order(event *schemas.Label) bool {
 		return p.delete(Origin{Stamp: origin.arrival()})
 	case schemas.KindErase:
 		p.sanctions = p.sanctions[:0]
-		return p.orders.Add(ErasuresKey(p.hashOf(event.Worker)), perPartition(origin))
+		return p.orders.Add(ErasuresKey(p.hashOf(event.Worker)), lasting(origin))
 	default:
 		p.sanctions = p.sanctions[:0]
 		return p.orders.addAfter(p.deletions, BansKey(p.hashOf(event.Worker)), Claim{Origin: origin, Value: event.Kind.String()})
 	}
 }
 
-// perPartition keeps the latest unnamed order of each partition, and not only the latest of all:
-// of two in one instant, each wins the ties in the other's partition.
-func perPartition(origin Origin) Claim {
+// lasting returns a claim that no later one replaces. The order of erasures and deletions tells what
+// each found, and of two in one instant, each wins the ties in the other's partition.
+func lasting(origin Origin) Claim {
 	if origin.named() {
 		return Claim{Origin: origin}
 	}
-	partition, _ := origin.Stamp.Place()
-	return Claim{Origin: origin, Value: strconv.Itoa(int(partition))}
+	return Claim{Origin: origin, Value: strconv.FormatUint(origin.Stamp.Order, 36)}
 }
 
 func (p *Project) delete(deletion Origin) bool {
-	if !p.orders.Add(deletionsKey(p.Name), perPartition(deletion)) {
+	if !p.orders.Add(deletionsKey(p.Name), lasting(deletion)) {
 		return false
 	}
-	p.deletions = p.orders.Registers[deletionsKey(p.Name)]
+	p.deletions = p.orders.Registers[deletionsKey(p.Name)].lastInstant()
 	p.sanctions = p.sanctions[:0]
 	p.Catalog.Settings = p.Catalog.Settings.after(p.deletions)
 	for i := range p.Catalog.Classes {

@@ -44,7 +44,7 @@ func NewProject(name string, catalog Catalog, orders *Orders) *Project {
 	if len(p.salts) == 0 {
 		p.salts = []uint64{SaltsKey(name)}
 	}
-	p.deletions = orders.Registers[deletionsKey(name)]
+	p.deletions = orders.Registers[deletionsKey(name)].lastInstant()
 	p.declare()
 	return p
 }

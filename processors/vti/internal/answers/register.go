@@ -50,6 +50,12 @@ func (r Register) deletes(event Origin) bool {
 	return slices.ContainsFunc(r, func(deletion Claim) bool { return deletion.deletes(event) })
 }
 
+// lastInstant returns the latest deletions, which reach all that the others do.
+func (r Register) lastInstant() Register {
+	last, _ := r.Winner()
+	return slices.DeleteFunc(slices.Clone(r), func(deletion Claim) bool { return deletion.Stamp.Micros < last.Stamp.Micros })
+}
+
 // after returns the claims that the deletions spare.
 func (r Register) after(deletions Register) Register {
 	if len(deletions) == 0 {

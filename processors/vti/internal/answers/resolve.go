@@ -103,10 +103,11 @@ func (r *resolver) deleted(a Answer) bool {
 }
 
 func (r *resolver) dropErased(history []Answer, erasures Register) []Answer {
+	deletions := slices.Concat(r.deletions, r.orders.Registers[deletionsKey(r.Name)])
 	erased := func(a Answer) bool {
 		return erasures.any(func(erasure Origin) bool {
 			// What was deleted first was no longer there to erase.
-			return erasure.erases(a.Origin) && !slices.ContainsFunc(r.deletions, func(deletion Claim) bool {
+			return erasure.erases(a.Origin) && !slices.ContainsFunc(deletions, func(deletion Claim) bool {
 				return deletion.deletes(a.Origin) && !deletion.deletes(erasure)
 			})
 		})
