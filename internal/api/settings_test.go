@@ -52,10 +52,11 @@ func TestSettingsThatWouldNeverApplyAreRefused(t *testing.T) {
 		l.expect("PUT /v1/projects/p", body, http.StatusUnprocessableEntity, want)
 	}
 	l.expect("POST /v1/labels", `{"kind":"settings","settings":`+escaped+`}`, http.StatusUnprocessableEntity, "once encoded")
-	for _, prefix := range []string{"a", "b", "c", "d"} {
+	// Classes that were declared before take up no room.
+	for _, prefix := range []string{"a", "b", "c", "d", "e"} {
 		l.expect("PUT /v1/projects/p", classes(prefix, schemas.MaxClasses), http.StatusOK, "")
 		l.settle()
 	}
-	l.expect("PUT /v1/projects/p?force=true", classes("e", 2), http.StatusUnprocessableEntity, "in its life")
+	require.Equal(t, "e0", get[query.ProjectSummary](l, "/v1/projects/p").Classes[0].Class)
 	l.expect("GET /v1/dead-letters", "", http.StatusOK, `"dead_letters":[]`)
 }

@@ -133,7 +133,9 @@ func (s *stream) requireCountsOf(want *query.Reader) {
 func checkAgainstTwin(t *testing.T, event func(*rapid.T) string) {
 	rapid.Check(t, func(r *rapid.T) {
 		s := drawStream(t, r, 0, 1, 3, 40)
-		events := s.decode(drawLog(r, event)...)
+		lines := drawLog(r, event)
+		r.Log("\n" + strings.Join(lines, "\n"))
+		events := s.decode(lines...)
 		twin := newTwin(events)
 		counted, given := twin.standing(twinTasks, twinWorkers)
 		if !twin.dependsOnReading() && rapid.Bool().Draw(r, "shuffled") {

@@ -38,6 +38,8 @@ func TestWhatCountsAfterADeletion(t *testing.T) {
 		"a ban is sent again":                   {"", []string{namedBan, deleteProject, cat, namedBan}},
 		"that is lifted, and then repeated":     {"cat", []string{namedBan, deleteProject, namedBan, unban, namedBan, cat}},
 		"an erasure outlasts it":                {"", []string{cat, eraseThem, deleteProject, cat}},
+		"the first of two erasures found it":    {"", []string{cat, eraseThem, deleteProject, eraseThem, cat}},
+		"the first of two deletions took it":    {"cat", []string{cat, deleteProject, eraseThem, deleteProject, cat}},
 		"an erasure finds nothing that it took": {"cat", []string{cat, deleteProject, eraseThem, cat}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -47,21 +49,24 @@ func TestWhatCountsAfterADeletion(t *testing.T) {
 				s.reshard(3)
 			}
 			s.expect("t", test.label, min(len(test.label), 1))
+			require.Equal(t, test.label, infer(t, newStream(t, 1, 1, 0).decode(test.events...))["t"].Label)
 		})
 	}
 }
 
-// These are the two patterns of twin.dependsOnReading.
-func TestWhenItMattersThatADeletionIsReadOutOfTurn(t *testing.T) {
+// These are the patterns of twin.dependsOnReading.
+func TestWhenItMattersThatEventsAreReadOutOfTurn(t *testing.T) {
+	const erasure = `{"kind":"erase","worker":"w","id":"e"}`
 	for name, test := range map[string]struct {
 		events        []string
 		reading       []int
 		inTurn, other string
 	}{
-		"it overtakes an erasure":    {[]string{cat, eraseThem, deleteTask, cat}, []int{0, 2, 1, 3}, "", "cat"},
-		"an erasure overtakes it":    {[]string{cat, deleteTask, eraseThem, cat}, []int{0, 2, 1, 3}, "cat", ""},
-		"two copies overtake it":     {[]string{cat, deleteTask, cat, dog, cat}, []int{0, 2, 3, 4, 1}, "dog", "cat"},
-		"only one copy overtakes it": {[]string{cat, deleteTask, cat, dog, cat}, []int{0, 2, 3, 1, 4}, "dog", "dog"},
+		"a deletion overtakes an erasure":    {[]string{cat, eraseThem, deleteTask, cat}, []int{0, 2, 1, 3}, "", "cat"},
+		"an erasure overtakes a deletion":    {[]string{cat, deleteTask, eraseThem, cat}, []int{0, 2, 1, 3}, "cat", ""},
+		"an erasure's repeat overtakes it":   {[]string{erasure, cat, erasure}, []int{1, 2, 0}, "cat", ""},
+		"two copies overtake a deletion":     {[]string{cat, deleteTask, cat, dog, cat}, []int{0, 2, 3, 4, 1}, "dog", "cat"},
+		"only one copy overtakes a deletion": {[]string{cat, deleteTask, cat, dog, cat}, []int{0, 2, 3, 1, 4}, "dog", "dog"},
 	} {
 		for i, reading := range [][]int{slices.Sorted(slices.Values(test.reading)), test.reading} {
 			s := newStream(t, 1, 1, 0)

@@ -179,7 +179,7 @@ func (s *stream) stores(text string) bool {
 func (s *stream) audit() {
 	s.t.Helper()
 	tasks, workers := map[string]schemas.TaskResult{}, map[string]schemas.WorkerResult{}
-	require.NoError(s.t, vti.Audit(s.archives(),
+	require.NoError(s.t, s.config.Audit(s.archives(),
 		func(r schemas.TaskResult) { tasks[keyOf(r.Project, r.Task)] = r },
 		func(r schemas.WorkerResult) { workers[keyOf(r.Project, r.Worker)] = r }))
 	require.True(s.t, maps.EqualFunc(s.tasks, tasks, func(a, b schemas.TaskResult) bool {

@@ -63,10 +63,13 @@ func erases(erasure, e schemas.Label) bool {
 		(e.Stamp.Compare(erasure.Stamp) < 0 || (e.Dated() && e.Stamp.Micros == erasure.Stamp.Micros))
 }
 
-// dependsOnReading reports whether the log has one of the two patterns that docs/events.md gives,
+// dependsOnReading reports whether the log has one of the patterns that docs/events.md gives,
 // whose outcome is set only if the events are read as they arrived.
 func (w twin) dependsOnReading() bool {
 	return slices.ContainsFunc(w.all, func(first schemas.Label) bool {
+		if first.Kind == schemas.KindErase {
+			return !first.Dated() && slices.ContainsFunc(w.all, func(o schemas.Label) bool { return copyOf(first)(o) && place(o) > place(first) })
+		}
 		later := 0
 		for _, o := range w.all {
 			if copyOf(first)(o) && w.deletedBefore(first, place(o)) {
