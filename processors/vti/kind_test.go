@@ -121,8 +121,9 @@ func (m *mean) Infer(view *model.View, task *model.Task, _ bool) (shift float64)
 	return min(math.Abs(sums.Real(m.terms[0]-task.Belief.Terms[0])), 1)
 }
 
-func (m *mean) Adopt(task *model.Task) { task.Belief.Set(&model.Belief{Terms: m.terms}) }
-func (m *mean) Difficulty() float64    { return 0 }
+func (m *mean) Adopt(task *model.Task)    { task.Belief.Set(&model.Belief{Terms: m.terms}) }
+func (m *mean) Warm([]*model.Voter) int64 { return 0 }
+func (m *mean) Difficulty() float64       { return 0 }
 
 func (m *mean) Conclude(result *model.Result) bool {
 	if len(m.terms) > 0 {
