@@ -151,9 +151,11 @@ func sameGold(before, now *model.Task) bool {
 
 func (t *turn) open(r *revision, key string) error {
 	r.key, r.record, r.edits, r.changed = key, t.tasks.Get(key), 0, false
-	err := records.DecodeTask(&r.before, key, r.record, &t.Catalog, &t.Roster)
+	if err := records.DecodeTask(&r.before, key, r.record, &t.Catalog, &t.Roster); err != nil {
+		return records.EntryError(t.tables.Tasks, key, err)
+	}
 	r.now.Set(&r.before)
-	return records.EntryError(t.tables.Tasks, key, err)
+	return nil
 }
 
 // receive adds a visit's arrivals to its task, and returns those that belong in its overflow.
