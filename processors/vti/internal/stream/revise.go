@@ -2,6 +2,7 @@ package stream
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"github.com/crowdstream/crowdstream/processors"
@@ -9,6 +10,7 @@ import (
 	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/sums"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/wire"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -133,6 +135,9 @@ func (t *turn) revise(v *visit) error {
 	}
 	if r.edits > 0 || v.revisit {
 		t.publish(r, t.infer(r, v))
+	}
+	if max(uint32(task.Result.Confidence), uint32(task.Result.Difficulty)) > model.Million { // from NaN
+		return fmt.Errorf("the sums of project %q give task %q no probabilities: %w", t.Name, v.task, wire.ErrCorrupt)
 	}
 	t.close(r)
 	return nil
