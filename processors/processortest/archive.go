@@ -3,6 +3,7 @@ package processortest
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +15,8 @@ import (
 type Archive struct {
 	mu     sync.Mutex
 	tables map[string]map[string][]byte
+	// sorted has the keys of the tables that have been scanned since their keys last changed.
+	sorted map[string][]string
 }
 
 // Apply commits entries.
@@ -21,11 +24,14 @@ func (a *Archive) Apply(entries []schemas.Entry) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.tables == nil {
-		a.tables = map[string]map[string][]byte{}
+		a.tables, a.sorted = map[string]map[string][]byte{}, map[string][]string{}
 	}
 	for _, entry := range entries {
 		if a.tables[entry.Table] == nil {
 			a.tables[strings.Clone(entry.Table)] = map[string][]byte{}
+		}
+		if _, held := a.tables[entry.Table][entry.Key]; held == (entry.Value == nil) {
+			delete(a.sorted, entry.Table)
 		}
 		if entry.Value == nil {
 			delete(a.tables[entry.Table], entry.Key)
@@ -64,13 +70,13 @@ func (a *Archive) Get(table string, keys []string) ([][]byte, error) {
 func (a *Archive) Scan(table, cursor string, limit int) (page []schemas.Entry, next string, err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	var keys []string
-	for key := range a.tables[table] {
-		if key >= cursor {
-			keys = append(keys, key)
-		}
+	keys := a.sorted[table]
+	if keys == nil && len(a.tables[table]) > 0 {
+		keys = slices.Sorted(maps.Keys(a.tables[table]))
+		a.sorted[strings.Clone(table)] = keys
 	}
-	slices.Sort(keys)
+	start, _ := slices.BinarySearch(keys, cursor)
+	keys = keys[start:]
 	if len(keys) > limit+1 {
 		keys = keys[:limit+1]
 		next = keys[limit]

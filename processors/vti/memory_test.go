@@ -42,30 +42,26 @@ func TestWhatIsIdleCostsNoMemory(t *testing.T) {
 		count int
 		label func(int) schemas.Label
 	}{
-		"projects": {1000, func(n int) schemas.Label {
+		"projects": {4000, func(n int) schemas.Label {
 			return schemas.Label{Project: fmt.Sprint(n), Task: "t", Worker: "w", Class: "cat"}
 		}},
-		"workers": {3000, func(n int) schemas.Label {
+		"workers": {20_000, func(n int) schemas.Label {
 			return schemas.Label{Project: project, Task: fmt.Sprint(n / 3), Worker: fmt.Sprint(n), Class: "cat"}
 		}},
-		"the answers to one task": {3000, func(n int) schemas.Label {
+		"the answers to one task": {20_000, func(n int) schemas.Label {
 			return schemas.Label{Project: project, Task: "t", Worker: fmt.Sprint(n), Class: "cat"}
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var held []int
-			for _, count := range []int{test.count, 4 * test.count} {
-				s := newStream(t, 1, 1, 500)
-				s.Observe = nil
-				s.feedMore(count, test.label)
-				held = append(held, s.heldBytes())
-				s.Settle()
-				held = append(held, s.heldBytes())
-			}
-			t.Log("bytes held, before and after a restart, and again with four times as many:", held)
-			const slack = 256 << 10
-			require.Less(t, held[2], held[0]*3/2+slack)
-			require.Less(t, held[3], held[1]*3/2+slack)
+			s := newStream(t, 1, 1, 500)
+			s.Observe = nil
+			s.feedMore(test.count, test.label)
+			held := s.heldBytes()
+			s.Settle()
+			afterRestart := s.heldBytes()
+			t.Logf("%d bytes held, and %d after a restart", held, afterRestart)
+			// Most of this is what the last step used, which its budget bounds.
+			require.Less(t, max(held, afterRestart), 2500<<10)
 		})
 	}
 }

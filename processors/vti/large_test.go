@@ -1,0 +1,88 @@
+package vti_test
+
+import (
+	"flag"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
+)
+
+// A step with more workers than it may store leaves their changes in the journal.
+func TestJournalsOutlastRestartsAndReshards(t *testing.T) {
+	unfolded := 0
+	checkFew(t, 4, func(r *rapid.T) {
+		s := drawStream(t, r, 0, 1, 200)
+		old := s.decode(each(1000, `{"task":"old %[1]d","worker":"w%[1]d","label":"a"}`)...)
+		s.Send(old...)
+		var lines []string
+		for round, line := range rapid.SliceOfN(rapid.Custom(drawEvent), 5, 5).Draw(r, "events") {
+			lines = append(lines, strings.ReplaceAll(line, "worker-a", "w1"))
+			lines = append(lines, each(900, `{"task":"new %[1]d","worker":"w%[1]d","label":"`+"ab"[round%2:][:1]+`"}`)...)
+		}
+		events := s.decode(lines...)
+		for batch := range slices.Chunk(events, 1200) {
+			s.Send(batch...)
+			if s.stores("journal/") {
+				unfolded++
+			}
+			if rapid.Bool().Draw(r, "restart") {
+				s.Restart()
+			} else {
+				s.reshard(rapid.IntRange(1, 3).Draw(r, "new shards"))
+			}
+		}
+		s.say()
+		s.requireCountsOf(fit(s.t, append(old, events...)).Reader())
+	})
+	require.Positive(t, unfolded)
+}
+
+// checkFew is rapid.Check for a property that is too slow for a hundred cases.
+func checkFew(t *testing.T, cases int, property func(*rapid.T)) {
+	checks := flag.Lookup("rapid.checks").Value
+	before := checks.String()
+	usual, err := strconv.Atoi(before)
+	require.NoError(t, err)
+	require.NoError(t, checks.Set(strconv.Itoa(max(usual*cases/100, 1))))
+	defer func() { require.NoError(t, checks.Set(before)) }()
+	rapid.Check(t, property)
+}
+
+// drawOverflowEvent is about a worker on either side of the limit of a task's record, or a new one.
+func drawOverflowEvent(r *rapid.T) string {
+	worker := records.MaxAnswers + rapid.SampledFrom([]int{-900, -1, 0, 1, 19, 50}).Draw(r, "worker")
+	return strings.ReplaceAll(rapid.SampledFrom([]string{
+		`{"task":"t","worker":"w#","label":"a","id":"#"}`, `{"task":"t","worker":"w#","label":"b"}`,
+		`{"task":"t","worker":"w#","label":"c","group":"g"}`, `{"task":"t","worker":"w#","label":["a","d"]}`,
+		`{"task":"t","worker":"w#","label":"b","time":"2020-01-01"}`, `{"task":"other","worker":"w#","label":"b"}`,
+		`{"kind":"gold","task":"t","label":"b","id":"g"}`, `{"kind":"gold","task":"t","label":["a"]}`, `{"kind":"retract","id":"g"}`,
+		`{"kind":"retract","task":"t","worker":"w#"}`, `{"kind":"retract","id":"#"}`, `{"kind":"retract","task":"t","id":"#"}`,
+		`{"kind":"ban","worker":"w#"}`, `{"kind":"unban","worker":"w#"}`, `{"kind":"erase","worker":"w#"}`,
+		`{"kind":"settings","settings":{"classes":["b","c"]}}`, `{"kind":"settings","settings":{}}`,
+		`{"kind":"delete","task":"t"}`, deleteProject,
+	}).Draw(r, "event"), "#", strconv.Itoa(worker))
+}
+
+func TestALargeTaskCountsAsInAJob(t *testing.T) {
+	checkFew(t, 10, func(r *rapid.T) {
+		s := drawStream(t, r, 0, 1, 300)
+		crowd := s.decode(each(records.MaxAnswers+20, `{"task":"t","worker":"w%[1]d","label":"a","id":"%[1]d"}`)...)
+		s.feed(crowd, rapid.SampledFrom([]int{400, 2000}).Draw(r, "first minibatches"))
+		events := s.decode(rapid.SliceOfN(rapid.Custom(drawOverflowEvent), 6, 20).Draw(r, "events")...)
+		s.feedRoughly(r, events, rapid.IntRange(1, 5).Draw(r, "minibatch"))
+		file := fit(s.t, append(crowd, events...)).Reader()
+		s.requireCountsOf(file)
+		for result, err := range file.WorkerResults("") {
+			require.NoError(r, err)
+			got := s.workers[result.Worker]
+			alike := got.GoldLabels == result.GoldLabels && got.GoldCorrect == result.GoldCorrect && got.Banned == result.Banned
+			require.True(r, alike, "%+v, not %+v", got, result)
+		}
+	})
+}
