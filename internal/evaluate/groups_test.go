@@ -39,5 +39,5 @@ func TestEvaluateScoresWhatInferMakesOfGroups(t *testing.T) {
 
 	outcome, err := data.fit(t.Context(), "vti", false)
 	require.NoError(t, err)
-	require.InDelta(t, inferred.Accuracy(), outcome.Score.Accuracy(), 1e-9)
+	require.InDelta(t, inferred.Accuracy(), outcome.Accuracy(), 1e-9)
 }

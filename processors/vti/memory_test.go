@@ -13,6 +13,7 @@ import (
 func liveHeap() int {
 	var stats runtime.MemStats
 	runtime.GC()
+	runtime.GC() // the second empties the pools
 	runtime.ReadMemStats(&stats)
 	return int(stats.HeapAlloc)
 }
@@ -60,7 +61,7 @@ func TestWhatIsIdleCostsNoMemory(t *testing.T) {
 			s.Settle()
 			afterRestart := s.heldBytes()
 			t.Logf("%d bytes held, and %d after a restart", held, afterRestart)
-			// Most of this is what the last step used, which its budget bounds.
+			// This is what the last step used, which its budget bounds. With no eviction it is 9 MB or more.
 			require.Less(t, max(held, afterRestart), 2500<<10)
 		})
 	}
