@@ -121,7 +121,8 @@ func (t *turn) answer(event *schemas.Label) (rejection error) {
 }
 
 func (t *turn) order(event *schemas.Label, index int) {
-	if event.Kind == schemas.KindRetract { // the planner has recorded it
+	if event.Kind == schemas.KindRetract {
+		t.shard.orders.Retract(event) // only now, after any deletion before it
 		switch {
 		case t.header.Totals.Identified == 0 || !t.IsNews(event):
 		case event.Task == "":

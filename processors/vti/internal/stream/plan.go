@@ -83,9 +83,8 @@ func (p *planner) sortEvents() error {
 	return nil
 }
 
-// retract records a retraction by id. Its project and that job's questions hear of it.
+// retract gives a retraction by id to its project, and to that job's questions.
 func (p *planner) retract(event *schemas.Label, index int32) error {
-	p.shard.orders.Retract(event)
 	reached, known := p.questions[event.Project]
 	if !known {
 		reached = []string{event.Project}
