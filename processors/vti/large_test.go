@@ -86,3 +86,12 @@ func TestALargeTaskCountsAsInAJob(t *testing.T) {
 		}
 	})
 }
+
+func TestATaskWhoseOnlyVoteIsInItsOverflowHasAResult(t *testing.T) {
+	for label, want := range map[string]string{`"c"`: "c", `[]`: ""} {
+		s := newStream(t, 1, 1, 0)
+		s.feed(s.decode(each(records.MaxAnswers+1, `{"task":"t","worker":"w%d","label":"a"}`)...), 400)
+		s.say(`{"kind":"settings","settings":{"classes":["b","c"]}}`, `{"task":"t","worker":"late","group":"g","label":`+label+`}`)
+		s.expect("t", want, 1)
+	}
+}

@@ -116,13 +116,14 @@ func (s *solver) vote(voter *model.Voter, named []int) *Vote {
 func (s *solver) gatherOverflow(overflow *model.Overflow) {
 	rest := overflow.Weight
 	for i, votes := range overflow.Classes {
-		if named := s.indexes(votes.Class); len(named) > 0 && overflow.Weights[i] > 0 {
-			s.vote(s.view.Newcomer, named).Bulk = sums.Real(overflow.Weights[i])
-			rest -= overflow.Weights[i]
+		if named := s.indexes(votes.Class); len(named) > 0 {
+			weight := max(overflow.Weights[i], 1) // even worthless votes give their task a result
+			s.vote(s.view.Newcomer, named).Bulk = sums.Real(weight)
+			rest -= weight
 		}
 	}
-	if s.fit.Multi && rest != 0 {
-		s.vote(s.view.Newcomer, nil).Bulk = sums.Real(rest)
+	if s.fit.Multi && (rest != 0 || s.empty()) {
+		s.vote(s.view.Newcomer, nil).Bulk = sums.Real(cmp.Or(rest, 1))
 	}
 }
 
