@@ -7,8 +7,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
 	"github.com/crowdstream/crowdstream/processors/vti/query"
+	"github.com/crowdstream/crowdstream/schemas"
 )
 
 const (
@@ -124,4 +126,23 @@ func TestADeletedProjectLeavesNoName(t *testing.T) {
 			require.ErrorIs(t, second(s.Instances[0].Project("secret:question")), query.ErrUnknownProject)
 		}
 	}
+}
+
+func TestAWorkerLeavesWithAReshardedPartThroughARestart(t *testing.T) {
+	const shards = 3
+	home, holder := schemas.PartitionOf("w", shards), schemas.PartitionOf("t", shards)
+	require.NotEqual(t, home, holder)
+	s := newStream(t, 1, 1, 0)
+	s.say(dog)
+	s.reshard(shards)
+	s.say()
+	s.Send(s.decode(eraseThem)...)
+	for _, shard := range []int{home, holder} {
+		for s.Instances[0].Pending(shard) {
+			s.Step(processors.Minibatch[schemas.Label]{Shard: shard})
+		}
+	}
+	s.Restart() // before the worker's home has heard that their last answer is gone
+	s.say()
+	require.Empty(t, s.workers)
 }

@@ -141,6 +141,7 @@ func (p *Project) Close(progress records.Progress, activity model.Activity) {
 		header := &part.header
 		header.Progress, header.Folded, activity = progress, activity, model.Activity{}
 		header.Workers = int64(len(part.workers.Numbers))
+		header.FoldedAt = -1 // no minibatch's number, and not the zero of a part that is gone
 		for _, number := range part.workers.Numbers {
 			p.buf = part.workers.At(number).AppendTo(p.buf[:0])
 			p.put(shard, p.tables.Workers, p.roster.Name(number), p.buf)
