@@ -23,7 +23,7 @@ type Flags struct {
 	Model          string        `enum:"default,paper,qos-only" default:"default" placeholder:"NAME" help:"The engagement model: default, paper or qos-only. It is fixed by the first view."`
 	CommitInterval time.Duration `default:"100ms" placeholder:"DURATION" help:"The longest an event waits for its minibatch to fill, unless a backlog is filling it."`
 	SessionTimeout time.Duration `default:"6s" placeholder:"DURATION" help:"How long a silent instance keeps its shards. Brokers accept 6s and more by default."`
-	ResidentTasks  int           `default:"2000000" placeholder:"N" help:"The most tasks to keep in memory, which also bounds the workers and projects there. Idle ones return from the store when needed."`
+	ResidentTasks  int           `default:"300000" placeholder:"N" help:"The most tasks to keep in memory, which also bounds the workers and projects there. Idle ones return from the store when needed."`
 	ResidentUsers  int           `default:"1000000" placeholder:"N" help:"The most users to keep in memory."`
 	AcceptLoss     bool          `help:"Go on, with a warning, when input has expired or state cannot be rebuilt."`
 }

@@ -41,15 +41,12 @@ type shard struct {
 	memory *processors.Memory
 }
 
-// tasksPerWorker is how many resident tasks allow one resident worker.
-const tasksPerWorker = 8
-
 // New returns a processor with no shards loaded.
 func New(config Config) *Processor {
 	config.Shards = max(config.Shards, 1)
 	config.ResidentTasks = cmp.Or(max(config.ResidentTasks, 0), DefaultResidentTasks)
 	p := &Processor{config: config, kinds: config.kinds(), shards: make([]shard, config.Shards)}
-	p.learner = learner.New(p.kinds, config.Shards, config.ResidentTasks/tasksPerWorker)
+	p.learner = learner.New(p.kinds, config.Shards, config.ResidentTasks/2)
 	p.Reader = query.NewReader(p.kinds, p.learner.Archives)
 	return p
 }

@@ -33,8 +33,8 @@ type Tuning = classes.Tuning
 // DefaultTuning serves all data.
 var DefaultTuning = classes.DefaultTuning
 
-// DefaultResidentTasks takes about 400 MB at five labels a task.
-const DefaultResidentTasks = 2_000_000
+// DefaultResidentTasks takes about 60 MB.
+const DefaultResidentTasks = 300_000
 
 // Config sets up a Job, a Stream or a Processor. A zero field takes its default.
 type Config struct {

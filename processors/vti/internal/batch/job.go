@@ -79,9 +79,6 @@ func (j *Job) Find(name string) *Project {
 	return j.byName[name]
 }
 
-// chunkAnswers is how many answers the log keeps together, so that growing never copies them.
-const chunkAnswers = 1 << 14
-
 func (p *Project) add(event *schemas.Label) (rejection error) {
 	var payload []byte
 	if event.Kind == schemas.KindLabel || event.Kind == schemas.KindGold {
@@ -89,15 +86,11 @@ func (p *Project) add(event *schemas.Label) (rejection error) {
 			return rejection
 		}
 	}
-	if len(p.sheet.Answers) == chunkAnswers {
-		p.log = append(p.log, p.sheet.Answers)
-		p.sheet.Answers = make([]answers.Answer, 0, chunkAnswers)
-	}
+	p.sheet.Answers = p.sheet.Answers[:0]
 	kept, rejection := p.Read(event, payload, &p.sheet)
-	if !kept {
-		return rejection
+	if kept {
+		number, _ := p.names.Add(event.Task, nil)
+		p.log.add(int32(number), &p.sheet.Answers[0])
 	}
-	number, _ := p.names.Add(event.Task, nil)
-	p.taskOf = append(p.taskOf, int32(number))
 	return rejection
 }

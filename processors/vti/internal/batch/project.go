@@ -15,11 +15,9 @@ type Project struct {
 
 	// names numbers the tasks in the order in which they were first seen.
 	names cache.Cache
-	// While events come, the answers are in log and then in sheet, and taskOf has each one's task.
-	// Afterwards sheet has them all, task by task.
-	log    [][]answers.Answer
-	taskOf []int32
-	sheet  answers.Sheet
+	// While events come, the answers are in log. Afterwards sheet has them, task by task.
+	log   log
+	sheet answers.Sheet
 
 	// tasks are in the order of a sweep, whose minibatches are blocks. places has each number's index.
 	tasks  []task
@@ -69,7 +67,7 @@ func (p *Project) seal(c *core) {
 // placeTasks picks each task's block by its name. Parameters hold still during a block, so the
 // order of the rows cannot matter.
 func (p *Project) placeTasks() {
-	p.blocks = make([][]task, min(max(len(p.taskOf)/(blockAnswers*p.Roster.Len()), 1), maxBlocks))
+	p.blocks = make([][]task, min(max(p.log.rows.len/(blockAnswers*p.Roster.Len()), 1), maxBlocks))
 	p.tasks, p.places = make([]task, p.names.Len()), make([]int32, p.names.Len())
 	hashes, next := make([]uint64, len(p.tasks)), make([]int32, len(p.blocks)+1)
 	blockOf := func(hash uint64) int { return int(hash>>56) * len(p.blocks) >> 8 }
@@ -96,8 +94,8 @@ func (p *Project) name(number int) string {
 
 // layOut moves the answers from the log to the sheet.
 func (p *Project) layOut() {
-	for _, number := range p.taskOf {
-		p.tasks[p.places[number]].size++
+	for row := range p.log.rows.all() {
+		p.numbered(int(row.task)).size++
 	}
 	var end int32
 	for i := range p.tasks {
@@ -105,17 +103,12 @@ func (p *Project) layOut() {
 		t.from, end = end, end+t.size
 		t.size = 0
 	}
-	chunks, rest := append(p.log, p.sheet.Answers), p.taskOf
 	p.sheet.Answers = make([]answers.Answer, end)
-	p.log, p.taskOf = nil, nil
-	for i, chunk := range chunks {
-		for at := range chunk {
-			t := &p.tasks[p.places[rest[at]]]
-			p.sheet.Answers[t.from+t.size] = chunk[at]
-			t.size++
-		}
-		rest, chunks[i] = rest[len(chunk):], nil
-	}
+	p.log.drain(func(number int32) *answers.Answer {
+		t := p.numbered(int(number))
+		t.size++
+		return &p.sheet.Answers[t.from+t.size-1]
+	})
 }
 
 // sheetOf points the core's task at a task's answers and belief.

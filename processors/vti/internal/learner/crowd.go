@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crowdstream/crowdstream/processors/vti/internal/cache"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/sums"
@@ -18,7 +19,7 @@ type crowd struct {
 	// counted is true once the stored workers have been counted, and allHeld while all are held.
 	counted, allHeld bool
 	// names takes over when a whole crowd outgrows memory. It spares most new workers a lookup.
-	names filter
+	names cache.Filter
 
 	families model.Families
 	// searchedAt is the activity at the last search for copies.
@@ -44,7 +45,7 @@ type share struct {
 }
 
 func (p *Project) find(name string) *worker {
-	if p.names.lacks(name) {
+	if p.names.Lacks(name) {
 		return nil
 	}
 	if w := p.recent[name]; w != nil {
@@ -70,9 +71,9 @@ func (p *Project) add(name string) *worker {
 
 // outgrow gives up holding every worker.
 func (p *Project) outgrow() {
-	p.allHeld, p.names = false, make(filter, 2*p.learner.maxWorkers+1)
+	p.allHeld, p.names = false, make(cache.Filter, 2*p.learner.maxWorkers+1)
 	for name := range p.recent {
-		p.names.add(name)
+		p.names.Add(name)
 	}
 }
 
@@ -98,8 +99,8 @@ func (p *Project) absorbWorker(shard int, name string, sum []byte) error {
 	case w != nil:
 	case sum != nil && p.allHeld:
 		w = p.add(name)
-	case sum != nil && p.names != nil:
-		p.names.add(name)
+	case sum != nil:
+		p.names.Add(name)
 		return nil
 	default:
 		return nil
@@ -178,7 +179,7 @@ func (p *Project) load(names []string) error {
 	p.makeRoom()
 	var missing []string
 	for _, name := range names {
-		if !p.names.lacks(name) && p.find(name) == nil {
+		if !p.names.Lacks(name) && p.find(name) == nil {
 			missing = append(missing, name)
 		}
 	}

@@ -41,6 +41,8 @@ type Shortlist struct {
 	lists [2]top.List[ranked]
 	// cut is the rank that a task must pass.
 	cut Ranks
+	// listed has the tasks that AppendTo wrote.
+	listed map[string]bool
 }
 
 type ranked struct {
@@ -70,13 +72,20 @@ func (s *Shortlist) Offer(task string, ranks Ranks) {
 
 // AppendTo appends the entry's value.
 func (s *Shortlist) AppendTo(buf []byte) []byte {
+	s.listed = map[string]bool{}
 	for by := range s.lists {
 		buf = wire.AppendUint(buf, s.lists[by].Len())
 		for _, listed := range s.lists[by].Sorted() {
 			buf = wire.AppendText(buf, listed.task)
+			s.listed[listed.task] = true
 		}
 	}
 	return buf
+}
+
+// Lists reports whether AppendTo wrote a task that still ranks high enough.
+func (s *Shortlist) Lists(task string, ranks Ranks) bool {
+	return (ranks[0] >= max(s.cut[0], 1) || ranks[1] >= max(s.cut[1], 1)) && s.listed[task]
 }
 
 // DecodeShortlist returns the tasks listed in each respect. No bytes list none.

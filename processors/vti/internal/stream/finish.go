@@ -101,6 +101,7 @@ func (t *turn) storeShortlist() {
 			shortlist.Offer(task, ranks)
 		}
 	}
+	t.shortlist = shortlist
 	t.store(records.Shortlists, t.Name, shortlist.AppendTo(t.out.Bytes))
 }
 

@@ -1,9 +1,11 @@
 package stream
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/cache"
@@ -25,7 +27,11 @@ type part struct {
 	// tasks holds records exactly as they are stored. filled is true once fillCache has run.
 	tasks  cache.Cache
 	filled bool
-	// published counts the results since the shortlist was made.
+	// evicted names every stored task that is not in tasks, unless it is nil.
+	evicted cache.Filter
+	// shortlist is the latest that was made here, if any.
+	shortlist *records.Shortlist
+	// published counts the results since then.
 	published int
 
 	journal journal
@@ -38,12 +44,37 @@ type part struct {
 }
 
 // Memory is counted in tasks. A part itself counts as partWeight, and a large record as several.
-const partWeight, taskBytes = 32, 256
+const partWeight, taskBytes = 16, 256
 
 func (p *part) weight() int { return partWeight + max(p.tasks.Len(), p.tasks.Bytes()/taskBytes) }
 
 // allResident reports whether memory has every task. It holds only between turns.
 func (p *part) allResident() bool { return int64(p.tasks.Len()) == p.header.Totals.Records }
+
+// shrink evicts the oldest tasks until the part has that weight. The shortlisted come back as the newest.
+func (p *part) shrink(weight int) {
+	if p.allResident() && p.evicted == nil {
+		p.evicted = make(cache.Filter, 4*weight+1)
+	}
+	type listed struct {
+		task   string
+		record []byte
+		ranks  records.Ranks
+	}
+	var kept []listed
+	for p.weight() > weight {
+		oldest, _ := p.tasks.Bounds()
+		task, record := p.tasks.At(oldest)
+		if ranks := p.tasks.Marks(oldest); p.shortlist != nil && p.shortlist.Lists(task, ranks) {
+			kept = append(kept, listed{strings.Clone(task), bytes.Clone(record), ranks})
+		}
+		p.evicted.Add(task)
+		p.tasks.Delete(task)
+	}
+	for _, k := range kept {
+		p.tasks.Put(k.task, k.record, k.ranks)
+	}
+}
 
 // loadParts gives each turn its part, which is empty if none is stored.
 func (s *Shard) loadParts(turns []*turn) error {
@@ -116,9 +147,10 @@ func (t *turn) loadShortlisted() error {
 	return t.loadTasks(slices.Concat(lists[:]...))
 }
 
-// missing returns a lookup of the records that are not in memory.
+// missing returns a lookup of the records that may be stored and are not in memory.
 func (t *turn) missing(keys []string) schemas.Lookup {
-	return schemas.Lookup{Table: t.tables.Tasks, Keys: slices.DeleteFunc(keys, func(key string) bool { return t.tasks.Get(key) != nil })}
+	keys = slices.DeleteFunc(keys, func(key string) bool { return t.evicted.Lacks(key) || t.tasks.Get(key) != nil })
+	return schemas.Lookup{Table: t.tables.Tasks, Keys: keys}
 }
 
 func (t *turn) loadTasks(keys []string) (err error) {

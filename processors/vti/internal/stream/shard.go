@@ -109,11 +109,7 @@ func (s *Shard) evict() {
 			delete(s.parts, p.Name)
 			continue
 		}
-		for p.weight() > rest {
-			oldest, _ := p.tasks.Bounds()
-			name, _ := p.tasks.At(oldest)
-			p.tasks.Delete(name)
-		}
+		p.shrink(rest)
 		excess = 0
 	}
 }
