@@ -25,6 +25,8 @@ type Effects struct {
 	// Bytes and Probabilities are reusable room for what entries and results point at.
 	Bytes         []byte
 	Probabilities schemas.Probabilities
+	// Room is working memory that a processor may leave here, for whichever step next has these effects.
+	Room any
 }
 
 // Rejection is a valid event that the model cannot take, such as one of an undeclared class.
@@ -54,7 +56,7 @@ func (e *Effects) Reset() {
 		Entries: emptied(e.Entries), Shared: emptied(e.Shared),
 		Tasks: emptied(e.Tasks), Workers: emptied(e.Workers), Updates: emptied(e.Updates),
 		Scores: emptied(e.Scores), Rejected: emptied(e.Rejected), Ignored: emptied(e.Ignored), Erased: e.Erased[:0],
-		Bytes: e.Bytes[:0], Probabilities: emptied(e.Probabilities),
+		Bytes: e.Bytes[:0], Probabilities: emptied(e.Probabilities), Room: e.Room,
 	}
 }
 

@@ -144,6 +144,7 @@ func (p *part) shortlisted(by int, withAnswers bool, visit visitor) error {
 
 // result returns that of the part's task, if it has one.
 func (p *part) result(key string) (result schemas.TaskResult, has bool) {
-	result = p.task.Result.Publish(p.kind, p.project, key, &p.Catalog, new(schemas.Probabilities))
+	result = schemas.TaskResult{Project: p.project, Task: key}
+	p.task.Result.Publish(&result, p.kind, &p.Catalog, new(schemas.Probabilities))
 	return result, !result.Deleted
 }

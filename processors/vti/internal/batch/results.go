@@ -35,7 +35,8 @@ func (p *Project) Results() iter.Seq[schemas.TaskResult] {
 				c.inference.Use(&p.view)
 				for i := from; i < to; i++ {
 					t := p.conclude(c, p.numbered(first+i))
-					page[i] = t.Result.Publish(p.kind, p.Name, p.name(first+i), &p.Catalog, &room)
+					page[i] = schemas.TaskResult{Project: p.Name, Task: p.name(first + i)}
+					t.Result.Publish(&page[i], p.kind, &p.Catalog, &room)
 				}
 			})
 			for i := range page {

@@ -57,16 +57,17 @@ func (r *Result) Set(other *Result) {
 	r.Probabilities, r.Payload = probabilities, payload
 }
 
-// Publish returns the record for the results topic. Its probabilities are appended to room.
-func (r *Result) Publish(kind Kind, project, task string, catalog *answers.Catalog, room *schemas.Probabilities) schemas.TaskResult {
-	result := schemas.TaskResult{Project: project, Task: task, Version: r.Version, Deleted: r.Status == NoResult}
-	if !result.Deleted {
-		result.Confidence, result.Difficulty = float64(r.Confidence)/Million, float64(r.Difficulty)/Million
-		result.Labels, result.Status = r.Labels, Statuses[r.Status]
-		result.Multi, result.Gold, result.GoldDisputed = r.Multi, r.Gold, r.Disputed
-		kind.Publish(&result, r, catalog, room)
+// Publish fills in a record for the results topic, which names its project and task already. Its
+// probabilities are appended to room.
+func (r *Result) Publish(to *schemas.TaskResult, kind Kind, catalog *answers.Catalog, room *schemas.Probabilities) {
+	to.Version, to.Deleted = r.Version, r.Status == NoResult
+	if to.Deleted {
+		return
 	}
-	return result
+	to.Confidence, to.Difficulty = float64(r.Confidence)/Million, float64(r.Difficulty)/Million
+	to.Labels, to.Status = r.Labels, Statuses[r.Status]
+	to.Multi, to.Gold, to.GoldDisputed = r.Multi, r.Gold, r.Disputed
+	kind.Publish(to, r, catalog, room)
 }
 
 func (r *Result) sameLabel(other *Result) bool {

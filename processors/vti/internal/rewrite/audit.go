@@ -83,7 +83,9 @@ func (p *partAudit) addTasks() error {
 			fault = fmt.Errorf("task %q is on the wrong shard, or its result does not count its answers", name)
 		}
 		if task.Result.Status != model.NoResult && p.OnTask != nil {
-			p.OnTask(task.Result.Publish(tally.Kind, p.project, key, catalog, new(schemas.Probabilities)))
+			result := schemas.TaskResult{Project: p.project, Task: key}
+			task.Result.Publish(&result, tally.Kind, catalog, new(schemas.Probabilities))
+			p.OnTask(result)
 		}
 	})
 	for name, rest := range overflows {

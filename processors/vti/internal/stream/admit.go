@@ -47,11 +47,11 @@ func (a *arrivals) link(v *visit) {
 func (t *turn) visitTo(task string) *visit {
 	at, planned := t.room.visitOf[task]
 	if !planned {
-		at = int32(len(t.visits))
+		at = int32(len(t.room.visits))
 		t.room.visitOf[task] = at
-		t.visits = append(t.visits, visit{task: task})
+		t.room.visits = append(t.room.visits, visit{task: task})
 	}
-	return &t.visits[at]
+	return &t.room.visits[at]
 }
 
 // planVisits lists the tasks that have events, and those that a pass has reached.
@@ -60,7 +60,9 @@ func (t *turn) planVisits() error {
 	if room := t.room; room.visitOf == nil || room.mostVisits > 16*len(t.mine)+8 {
 		room.visitOf, room.mostVisits = map[string]int32{}, 0
 	}
+	first := len(t.room.visits)
 	defer func() {
+		t.visits = t.room.visits[first:]
 		t.room.mostVisits = max(t.room.mostVisits, len(t.visits))
 		clear(t.room.visitOf)
 	}()

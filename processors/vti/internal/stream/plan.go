@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"slices"
+
 	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
 	"github.com/crowdstream/crowdstream/schemas"
@@ -67,6 +69,7 @@ func (p *planner) turnOf(project string) *turn {
 
 func (p *planner) sortEvents() error {
 	var t *turn
+	p.room.events = slices.Grow(p.room.events[:0], len(p.events))
 	for i := range p.events {
 		event := &p.events[i]
 		if event.Kind == schemas.KindRetract && !answers.IsAnswer(event) {
@@ -76,7 +79,10 @@ func (p *planner) sortEvents() error {
 			continue
 		}
 		if t == nil || t.work.project != event.Project {
-			t = p.turnOf(event.Project)
+			first := t == nil
+			if t = p.turnOf(event.Project); first { // it often has them all
+				t.mine = append(p.room.events, t.mine...)
+			}
 		}
 		t.mine = append(t.mine, int32(i))
 	}

@@ -231,7 +231,8 @@ func (t *turn) publish(r *revision, adopted bool) {
 	}
 	result.Version = t.number
 	stored.Set(result)
-	t.out.Tasks = append(t.out.Tasks, stored.Publish(t.now.Kind, t.Name, r.key, &t.Catalog, &t.out.Probabilities))
+	t.out.Tasks = append(t.out.Tasks, schemas.TaskResult{Project: t.Name, Task: r.key})
+	stored.Publish(&t.out.Tasks[len(t.out.Tasks)-1], t.now.Kind, &t.Catalog, &t.out.Probabilities)
 	t.published++
 }
 

@@ -3,7 +3,6 @@ package stream
 import (
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
@@ -58,9 +57,13 @@ type turn struct {
 	update schemas.ModelUpdate
 }
 
-// room is working memory, which a step has to itself. A step that fails does not give it back.
+// room is working memory, which a step has to itself. It goes with the effects, which shards
+// share, so that there are no more rooms than steps at once. A step that fails keeps none.
 type room struct {
 	arrivals arrivals
+	// events serves the first turn that has any, and visits all turns.
+	events []int32
+	visits []visit
 	// visitOf finds the present turn's visit to a task, and mostVisits is how large it has been.
 	visitOf    map[string]int32
 	mostVisits int
@@ -74,14 +77,21 @@ type room struct {
 	coming    []uint32
 }
 
-// rooms are shared so that many shards need no more of them than can step at once.
-var rooms = sync.Pool{New: func() any { return new(room) }}
+func takeRoom(out *processors.Effects) *room {
+	r, left := out.Room.(*room)
+	out.Room = nil
+	if !left {
+		return &room{}
+	}
+	return r
+}
 
-// release lets go of the minibatch and the projects.
-func (r *room) release() {
+// leave lets go of the minibatch and the projects, and keeps the memory for another step.
+func (r *room) leave(out *processors.Effects) {
 	r.inference.View = nil
 	r.task.key, r.task.record, r.overflow.record = "", nil, nil
-	rooms.Put(r)
+	clear(r.visits)
+	out.Room = r
 }
 
 // turnsAtOnce bounds how many projects a step holds in memory beyond the shard's share.
@@ -93,7 +103,7 @@ func (s *Shard) Step(batch processors.Minibatch[schemas.Label], out *processors.
 	if s.fault != nil {
 		return s.fault
 	}
-	st := &step{shard: s, room: rooms.Get().(*room), number: batch.Number, events: batch.Events, out: out}
+	st := &step{shard: s, room: takeRoom(out), number: batch.Number, events: batch.Events, out: out}
 	shared, rejected := len(out.Shared), len(out.Rejected)
 	if batch.Republish {
 		st.republish()
@@ -113,7 +123,7 @@ func (s *Shard) Step(batch processors.Minibatch[schemas.Label], out *processors.
 	st.storeOrders()
 	slices.SortFunc(out.Rejected[rejected:], func(a, b processors.Rejection) int { return a.Event - b.Event })
 	s.unconfirmed = Clone(out.Shared[shared:])
-	st.room.release()
+	st.room.leave(out)
 	return nil
 }
 
@@ -182,6 +192,8 @@ func (st *step) begin(turns []*turn) ([]*turn, error) {
 		kept[i].look(false)
 	}
 	st.room.arrivals.reset()
+	clear(st.room.visits)
+	st.room.visits = st.room.visits[:0]
 	return kept, err
 }
 
