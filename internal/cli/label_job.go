@@ -73,6 +73,7 @@ type labelReader func(context.Context, input.Source, input.LabelFlags, func([]sc
 func (j *labelJob) read(ctx context.Context, streams *Streams, reader labelReader, path string, flags input.LabelFlags, prepare func([]schemas.Label) error) error {
 	refused := refusals{flags: flags.FileFlags}
 	return streams.read(path, func(source input.Source) (*input.Report, error) {
+		source.SmallBatches = true
 		report, err := reader(ctx, source, flags, func(events []schemas.Label) error {
 			if err := prepare(events); err != nil {
 				return err

@@ -14,12 +14,20 @@ import (
 
 // batchSize grows with the events read, since large minibatches cost a model less for each.
 // It ignores timing, so that a pipe and a file give the same minibatches.
-func batchSize(events int) int { return min(max(events/8, 4096), 49152) }
+func (s *Source) batchSize(events int) int {
+	const least, most = 4096, 49152
+	if s.SmallBatches {
+		return least
+	}
+	return min(max(events/8, least), most)
+}
 
 // Source names a file. A Path of "-" means Stdin.
 type Source struct {
-	Path  string
-	Stdin io.Reader
+	Path string
+	// SmallBatches suits a visitor to whom size makes no difference, since they stay in the processor's cache.
+	SmallBatches bool
+	Stdin        io.Reader
 	// Progress, if set, is called after each batch with the bytes read. The size is -1 for a pipe.
 	Progress func(read, size int64)
 }

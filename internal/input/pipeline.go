@@ -86,7 +86,7 @@ func (p *pipeline[E]) produce(ctx context.Context, source Source, c converter[E]
 		if err := convertRow(t, r, convert, out); err != nil {
 			return err
 		}
-		if len(out.batch) >= batchSize(out.count) || (len(t.ahead) == 0 && t.rows.consumed()-began >= heldBytes) {
+		if len(out.batch) >= source.batchSize(out.count) || (len(t.ahead) == 0 && t.rows.consumed()-began >= heldBytes) {
 			began = t.rows.consumed()
 			if err := p.send(ctx, out); err != nil {
 				return err

@@ -25,6 +25,12 @@ func (p *Project) Resolve(sheet *Sheet, deletions Register) (edits int) {
 	return r.edits
 }
 
+// ResolvesApart reports whether Resolve leaves the project as it is, for sheets of up to that many
+// answers. It can then run on several at once.
+func (p *Project) ResolvesApart(answers int) bool {
+	return len(p.orders.Registers) == 0 && answers < maxHistory
+}
+
 type resolver struct {
 	*Project
 	sheet *Sheet

@@ -11,10 +11,10 @@ import (
 type core struct {
 	// number is the core's place among those that share some work. The first changes the project's
 	// sums, and the others gather their changes apart.
-	number  int
-	totals  sums.Project
-	workers sums.Workers
-	moved   int64
+	number   int
+	totals   sums.Project
+	workers  sums.Workers
+	activity model.Activity
 
 	task      model.Task
 	inference model.Inference
@@ -49,8 +49,8 @@ func (p *Project) share(cores []*core, count int, work func(c *core, from, to in
 		for _, worker := range c.workers.Numbers {
 			p.workers.At(worker).Add(c.workers.At(worker))
 		}
-		p.activity.Moved += c.moved
-		c.totals, c.moved = sums.Project{}, 0
+		p.activity.Add(c.activity)
+		c.totals, c.activity = sums.Project{}, model.Activity{}
 		c.workers.Reset()
 	}
 }

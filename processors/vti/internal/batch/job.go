@@ -68,7 +68,7 @@ func (j *Job) Projects() []*Project {
 		j.cores = append(j.cores, &core{number: number})
 	}
 	for _, p := range j.projects {
-		p.seal(j.cores[0])
+		p.seal(j.cores)
 	}
 	return j.projects
 }

@@ -33,19 +33,21 @@ func (l *log) add(task int32, a *answers.Answer) {
 	l.rich.add(*a)
 }
 
-// drain writes each answer where place says for its task.
-func (l *log) drain(place func(task int32) *answers.Answer) {
+// copyOut writes each answer where place says for its task, unless that is nil.
+func (l *log) copyOut(place func(task int32) *answers.Answer) {
 	rich := 0
 	for r := range l.rows.all() {
-		to := place(r.task)
-		if r.order != 0 {
+		switch to := place(r.task); {
+		case to == nil:
+		case r.order != 0:
 			to.Worker, to.Class, to.Stamp.Order = r.worker, r.class, uint64(r.order)
-			continue
+		default:
+			*to = l.rich.parts[rich/chunkSize][rich%chunkSize]
 		}
-		*to = l.rich.parts[rich/chunkSize][rich%chunkSize]
-		rich++
+		if r.order == 0 {
+			rich++
+		}
 	}
-	*l = log{}
 }
 
 // chunks is a list that grows without being copied.

@@ -47,20 +47,26 @@ type task struct {
 const maxBlocks, blockAnswers = 8, 64
 
 // seal lays the answers out task by task, resolves them and counts them.
-func (p *Project) seal(c *core) {
+func (p *Project) seal(cores []*core) {
 	p.placeTasks()
-	p.layOut()
-	tally := p.tally(c)
-	for i := range p.tasks {
-		t := p.sheetOf(c, &p.tasks[i])
-		t.Group()
-		p.activity.Edits += int64(p.Resolve(&t.Sheet, t.Deletions()))
-		p.tasks[i].size = int32(len(t.Answers))
-		if t.CountVotes(); !t.Empty() {
-			tally.AddCounts(t, 1)
-			p.kind.AddTask(&p.totals, t, &p.Catalog, 1)
-		}
+	if largest := p.makeRoom(); !p.ResolvesApart(largest) {
+		cores = cores[:1]
 	}
+	p.share(cores, len(p.tasks), func(c *core, from, to int) {
+		p.layOut(from, to)
+		tally := p.tally(c)
+		for i := from; i < to; i++ {
+			t := p.sheetOf(c, &p.tasks[i])
+			t.Group()
+			c.activity.Edits += int64(p.Resolve(&t.Sheet, t.Deletions()))
+			p.tasks[i].size = int32(len(t.Answers))
+			if t.CountVotes(); !t.Empty() {
+				tally.AddCounts(t, 1)
+				p.kind.AddTask(tally.Project, t, &p.Catalog, 1)
+			}
+		}
+	})
+	p.log = log{}
 	p.view.Voter = func(worker uint32) *model.Voter { return p.voters[worker] }
 }
 
@@ -92,20 +98,30 @@ func (p *Project) name(number int) string {
 	return name
 }
 
-// layOut moves the answers from the log to the sheet.
-func (p *Project) layOut() {
+// makeRoom gives each task its place in the sheet, and returns the most answers that one has.
+func (p *Project) makeRoom() (largest int) {
 	for row := range p.log.rows.all() {
 		p.numbered(int(row.task)).size++
 	}
 	var end int32
 	for i := range p.tasks {
 		t := &p.tasks[i]
+		largest = max(largest, int(t.size))
 		t.from, end = end, end+t.size
 		t.size = 0
 	}
 	p.sheet.Answers = make([]answers.Answer, end)
-	p.log.drain(func(number int32) *answers.Answer {
-		t := p.numbered(int(number))
+	return largest
+}
+
+// layOut copies the answers of a range of tasks from the log to the sheet.
+func (p *Project) layOut(from, to int) {
+	p.log.copyOut(func(number int32) *answers.Answer {
+		place := int(p.places[number])
+		if place < from || place >= to {
+			return nil
+		}
+		t := &p.tasks[place]
 		t.size++
 		return &p.sheet.Answers[t.from+t.size-1]
 	})

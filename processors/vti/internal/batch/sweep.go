@@ -115,7 +115,7 @@ func (p *Project) refit(c *core, tasks []task, restart bool) {
 		tally.AddBelief(t, 1)
 		c.belief = t.Belief
 		c.keep(&tasks[i].belief)
-		c.moved += sums.Fixed[int64](c.inference.Shift * float64(t.Votes.Answers))
+		c.activity.Moved += sums.Fixed[int64](c.inference.Shift * float64(t.Votes.Answers))
 	}
 }
 
