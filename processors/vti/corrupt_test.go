@@ -14,6 +14,7 @@ import (
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/processortest"
 	"github.com/crowdstream/crowdstream/processors/vti"
+	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
 	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
 )
@@ -135,4 +136,26 @@ func TestAnEntryThatIsCutShortIsNamed(t *testing.T) {
 			require.ErrorContains(t, errors.Join(faults...), fmt.Sprintf("entry %q of table %q: the stored entry is corrupt", entry.Key, entry.Table))
 		}
 	}
+}
+
+// Only a large project has an overflow, a journal and a shortlist.
+func FuzzEntriesOfALargeProject(f *testing.F) {
+	s := newStream(f, 1, 1, 0)
+	s.feed(s.decode(slices.Concat(varied, each(records.MaxAnswers+1, `{"task":"t","worker":"w%d","label":"cat"}`))...), 2000)
+	s.Settle()
+	s.feed(s.decode(each(2*records.SmallPart, `{"task":"t%[1]d","worker":"w%[1]d","label":"dog"}`)...), 2000)
+	entries := sortedEntries(s.Archives[0].Entries())
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, target := range [][2]string{
+		{"task/default", "t"}, {"task/default", records.OverflowKey("t", "w1000")}, {"journal/default", fmt.Sprint(s.counts.steps)}, {records.Shortlists, project},
+	} {
+		at := slices.IndexFunc(entries, func(e schemas.Entry) bool { return [2]string{e.Table, e.Key} == target })
+		require.NotEqual(f, -1, at, target)
+		for range 2 {
+			value := entries[at].Value
+			head := min(len(value), 64)
+			f.Add(uint(at), append(damage(random, value[:head]), value[head:]...))
+		}
+	}
+	f.Fuzz(func(t *testing.T, at uint, value []byte) { use(t, with(entries, at, value)) })
 }
