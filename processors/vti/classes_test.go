@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti"
 	"github.com/crowdstream/crowdstream/schemas"
 )
@@ -58,6 +59,23 @@ func TestATaskWithOneListHasThatList(t *testing.T) {
 	for _, results := range []map[string]schemas.TaskResult{infer(t, events), s.tasks} {
 		for _, event := range events {
 			require.Equal(t, strings.Join(slices.Sorted(slices.Values(event.Choices)), "|"), results[event.Task].Label, event.Task)
+		}
+	}
+}
+
+func TestAReshardFinishesARespelling(t *testing.T) {
+	for _, task := range []string{"0", "1", "2", "3"} {
+		s := newStream(t, 2, 1, 0)
+		for range 100 { // so that the other shard's versions are far ahead
+			s.Step(processors.Minibatch[schemas.Label]{Shard: 1 - schemas.PartitionOf(task, 2)})
+		}
+		s.say(each(8, `{"task":"%d","worker":"w","label":"cat"}`)...)
+		s.Send(s.decode(at(`"2020-01-01"`, answer(task, "early", "CAT")))...)
+		s.settleShard(schemas.PartitionOf(task, 2))
+		s.reshard(3)
+		s.say()
+		for _, result := range s.tasks {
+			require.Equal(t, "CAT", result.Label)
 		}
 	}
 }

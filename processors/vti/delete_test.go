@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
 	"github.com/crowdstream/crowdstream/processors/vti/query"
 	"github.com/crowdstream/crowdstream/schemas"
@@ -137,11 +136,8 @@ func TestAWorkerLeavesWithAReshardedPartThroughARestart(t *testing.T) {
 	s.reshard(shards)
 	s.say()
 	s.Send(s.decode(eraseThem)...)
-	for _, shard := range []int{home, holder} {
-		for s.Instances[0].Pending(shard) {
-			s.Step(processors.Minibatch[schemas.Label]{Shard: shard})
-		}
-	}
+	s.settleShard(home)
+	s.settleShard(holder)
 	s.Restart() // before the worker's home has heard that their last answer is gone
 	s.say()
 	require.Empty(t, s.workers)

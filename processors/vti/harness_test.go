@@ -129,6 +129,13 @@ func (s *stream) feed(labels []schemas.Label, minibatch int) {
 	}
 }
 
+// settleShard leaves the other shards as they are.
+func (s *stream) settleShard(shard int) {
+	for s.Instances[shard%len(s.Instances)].Pending(shard) {
+		s.Step(processors.Minibatch[schemas.Label]{Shard: shard})
+	}
+}
+
 func (s *stream) archives() (archives []processors.Archive) {
 	for _, archive := range s.Archives {
 		archives = append(archives, archive)

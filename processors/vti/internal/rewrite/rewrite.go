@@ -80,26 +80,45 @@ func (w *Writer) copyProject(name string, sources []source) error {
 	var roster answers.Roster
 	project := w.Project(name, &catalog, &roster)
 	progress, activity := parts[0].Progress, model.Activity{}
+	shown := showing{names: map[answers.Class]string{}}
 	for i, from := range sources {
 		part, numbers := parts[i], mergeClasses(&catalog, &parts[i].Catalog)
 		err := from.Tasks(name, part, &roster, func(key string, task *model.Task) {
+			shown.version = max(shown.version, task.Result.Version)
 			renumber(task, numbers)
 			project.Task(key, task)
 		})
 		if err := cmp.Or(err, from.Verdicts(name, project.Verdict)); err != nil {
 			return err
 		}
-		for class, sum := range part.Totals.Classes {
-			if sum.Inferred > 0 && class < len(numbers) { // results go on reading as they were published
-				catalog.Classes[numbers[class]].Shown = part.Catalog.Classes[class].Shown
-			}
-		}
+		shown.keep(&catalog, part, numbers)
 		activity.Add(part.Folded)
 		activity.Add(part.Unfolded)
 		mergeProgress(&progress, &part.Progress)
 	}
+	if shown.differs {
+		progress.RepublishBelow, progress.Reviewing = max(progress.RepublishBelow, int64(shown.version)+1), true
+	}
 	project.Close(progress, activity)
 	return nil
+}
+
+// showing lets results go on reading as they were published. If the shards spelled a class
+// differently, not all can, and every result up to version must be published again.
+type showing struct {
+	names   map[answers.Class]string
+	differs bool
+	version uint64
+}
+
+func (s *showing) keep(to *answers.Catalog, from *records.Part, numbers []answers.Class) {
+	for class, sum := range from.Totals.Classes {
+		if sum.Inferred > 0 && class < len(numbers) {
+			number, name := numbers[class], from.Catalog.Classes[class].Shown
+			s.differs = s.differs || cmp.Or(s.names[number], name) != name
+			s.names[number], to.Classes[number].Shown = name, name
+		}
+	}
 }
 
 // mergeProgress leaves owed whatever some part owed.
