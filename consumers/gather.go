@@ -10,7 +10,7 @@ import (
 
 // A minibatch starts as soon as this much input is waiting. A backlog always fills it, because
 // a task or video is stored once for each minibatch that it is in.
-const minibatchBytes, minibatchEvents = 10 << 20, 56_000
+const minibatchBytes, minibatchEvents = 10 << 20, 48_000
 
 // fullness counts input and forwards apart, since most of an input that has no keys is sent on.
 // Each minibatch then takes as much input on every shard. Shards stay abreast, and the forwards

@@ -48,7 +48,7 @@ type events interface {
 func NewPipeline[E any, P schemas.Event[E]](input schemas.Topic, processor processors.Processor[E]) Pipeline {
 	spares := &spares{newEvents: func() events { return &typedEvents[E, P]{processor: processor} }}
 	// One turn more than there are cores keeps them busy while a shard waits for Kafka or Redis.
-	turns := make(turns, runtime.GOMAXPROCS(0)+1)
+	turns := make(turns, max(runtime.GOMAXPROCS(0), 2))
 	keeper, _ := processor.(processors.Keeper)
 	rewriter, ok := processor.(processors.Rewriter)
 	if !ok {

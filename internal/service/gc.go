@@ -11,7 +11,7 @@ import (
 // PaceGC keeps garbage to a fifth of a large heap, in place of Go's doubling, until ctx ends.
 // The models' memory has few pointers, so a collection is cheap. GOGC overrides it.
 func PaceGC(ctx context.Context) {
-	const leastRoom, leastPercent, mostPercent = 48 << 20, 20, 400
+	const leastRoom, leastPercent, mostPercent = 32 << 20, 20, 400
 	if os.Getenv("GOGC") != "" || ctx.Err() != nil {
 		return
 	}
