@@ -35,7 +35,7 @@ func (b *bench) startRedis(ctx context.Context) (*redisServer, error) {
 		return nil, err
 	}
 	p, err := harness.Start(exec.CommandContext(ctx, b.RedisServer, "--bind", host, "--port", port, "--dir", dir,
-		"--appendonly", "yes", "--save", "", "--maxmemory-policy", "noeviction"))
+		"--appendonly", "yes", "--save", "", "--rdbcompression", "no", "--maxmemory-policy", "noeviction"))
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/wire"
+	"github.com/crowdstream/crowdstream/schemas"
 )
 
 // An answer's flags start with two bits for its standing and three for its grade. The rare ones
@@ -37,8 +38,7 @@ func appendAnswers(buf []byte, sheet *answers.Sheet, roster *answers.Roster) []b
 			wire.Flag(a.Terms[commonTerms]|a.Terms[commonTerms+1] != 0, allTermsFlag) |
 			wire.Flag(a.ID != 0, idFlag) | wire.Flag(a.Clock != 0, timedFlag) | wire.Flag(a.Group != 0, groupFlag)
 		buf = wire.AppendText(wire.AppendUint(buf, flags), roster.Name(a.Worker))
-		buf = wire.AppendInt(buf, a.Stamp.Micros-previous.Stamp.Micros)
-		buf = wire.AppendInt(buf, a.Stamp.Order-previous.Stamp.Order)
+		buf = appendStampAfter(buf, a.Stamp, previous.Stamp)
 		buf = appendContent(buf, sheet, a)
 		if a.ID != 0 {
 			buf = wire.AppendHash(buf, a.ID)
@@ -55,6 +55,35 @@ func appendAnswers(buf []byte, sheet *answers.Sheet, roster *answers.Roster) []b
 		previous = a.Origin
 	}
 	return buf
+}
+
+// appendStampAfter writes the milliseconds, the offset and, only if they differ too, the
+// microseconds and the partition. Kafka's stamps have whole milliseconds.
+func appendStampAfter(buf []byte, stamp, previous schemas.Stamp) []byte {
+	partition, offset := stamp.Place()
+	previousPartition, previousOffset := previous.Place()
+	micros := stamp.Micros - previous.Micros
+	more := micros%1000 != 0 || partition != previousPartition
+	buf = wire.AppendInt(wire.AppendInt(buf, micros/1000<<1|int64(wire.Flag(more, 1))), offset-previousOffset)
+	if more {
+		buf = wire.AppendUint(wire.AppendInt(buf, micros%1000), partition)
+	}
+	return buf
+}
+
+func (r *reader) stampAfter(previous schemas.Stamp) schemas.Stamp {
+	partition, offset := previous.Place()
+	millis := r.Int()
+	micros := previous.Micros + millis>>1*1000
+	offset += r.Int()
+	if millis&1 != 0 {
+		micros += r.Int()
+		partition = int32(r.Below(1 << 16))
+	}
+	if offset>>48 != 0 {
+		r.Fail()
+	}
+	return schemas.Stamp{Micros: micros, Order: schemas.LogOrder(partition, offset)}
 }
 
 func appendContent(buf []byte, sheet *answers.Sheet, a *answers.Answer) []byte {
@@ -88,8 +117,7 @@ func (r *reader) answers(sheet *answers.Sheet, roster *answers.Roster) {
 		*a = answers.Answer{}
 		a.Standing, a.Grade, a.Form = answers.Standing(flags&3), uint8(flags>>gradeShift&7), answers.Form(flags>>formShift)
 		a.Worker = roster.Number(r.BorrowedText())
-		a.Stamp.Micros = previous.Stamp.Micros + r.Int()
-		a.Stamp.Order = previous.Stamp.Order + uint64(r.Int())
+		a.Stamp = r.stampAfter(previous.Stamp)
 		r.content(sheet, a)
 		if flags&idFlag != 0 {
 			a.ID = r.Hash()

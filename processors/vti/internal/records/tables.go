@@ -16,14 +16,14 @@ import (
 // The tables of a shard. Changes to the first three are shared with every process.
 const (
 	Headers  = "headers"  // project: Header
-	Catalogs = "classes"  // project: answers.Catalog
+	Catalogs = "catalogs" // project: answers.Catalog
 	workers  = "worker/"  // worker: sums.Worker, over this shard's tasks, but for what is in the journal
 	journal  = "journal/" // minibatch: changes to workers' sums
 
 	tasks      = "task/"      // task or OverflowKey: model.Task
 	verdicts   = "verdict/"   // worker: model.WorkerResult, on the worker's home shard
 	questions  = "questions/" // project that is one of the job's questions: Question
-	Shortlists = "rankings"   // project: Shortlist
+	Shortlists = "shortlists" // project: Shortlist
 	Orders     = "orders"     // OrderKey: answers.Register
 	Republish  = "republish"  // RepublishKey: the version that every result must reach
 )
