@@ -66,7 +66,7 @@ func (o *owner) commitLoop(ctx, drain context.Context, from <-chan run, to chan<
 		pending := o.pipeline.Pending(o.number) || o.publishedKeys.Load() != nil
 		o.busy.Store(pending || o.checkpoint.Stale || o.published.Load() < o.checkpoint.Number)
 		if pending && !replaying {
-			wait = time.Until(lastInput.Add(idleAfter))
+			wait = max(time.Until(lastInput.Add(idleAfter)), time.Until(lastWork.Add(o.idlePause())))
 		}
 		runs := input.gather(ctx, wait, due)
 		if len(runs) == 0 && time.Since(lastCheck) >= checkInterval {
@@ -102,6 +102,15 @@ func (o *owner) commitLoop(ctx, drain context.Context, from <-chan run, to chan<
 		}
 	}
 	return nil
+}
+
+// idlePause spaces idle steps out while other shards have a backlog, so that all together take
+// little from it.
+func (o *owner) idlePause() time.Duration {
+	if len(o.pipeline.turns) == 0 {
+		return 0
+	}
+	return min(idleAfter*time.Duration(o.config.Shards), 4*checkInterval)
 }
 
 // publishLoop puts all waiting outboxes in one transaction, so a slow broker gets fewer. Each

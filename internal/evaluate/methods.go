@@ -44,9 +44,9 @@ func (d *Data) fit(ctx context.Context, method string, traced bool) (Outcome, er
 	if err != nil {
 		return outcome, err
 	}
-	var fit vti.Fit
-	if fit, outcome.Refusal = baselines.Start(method, job); outcome.Refusal != nil {
-		return outcome, nil
+	fit, refusal := baselines.Start(method, job)
+	if fit == nil {
+		return Outcome{Method: method, Refusal: refusal}, nil
 	}
 	for ctx.Err() == nil && fit.Iterate() {
 		outcome.Iterations++

@@ -24,13 +24,9 @@ const (
 	wideFlag
 )
 
-// A belief's Terms are those of a Fit, in units.
-const (
-	beliefShared = iota
-	beliefPairs
-	// beliefGoldLoss starts one for each temperature, which only a gold task has.
-	beliefGoldLoss
-)
+// A belief's Terms are those of a Fit, in units: Shared and Pairs, and from beliefGoldLoss on a gold
+// task's loss at each temperature.
+const beliefGoldLoss = 2
 
 // NewBelief returns a belief from its pieces.
 func NewBelief(posterior []model.Share, multi, wide bool, shared, pairs int64, goldLoss []int64) model.Belief {

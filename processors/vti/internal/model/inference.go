@@ -46,7 +46,7 @@ func (in *Inference) Warm(workers []uint32, changes *sums.Workers) {
 	in.voters = in.voters[:0]
 	for _, worker := range workers {
 		if worker != answers.Gold {
-			in.voters = append(in.voters, in.View.Voter(worker))
+			in.voters = append(in.voters, in.Voter(worker))
 		}
 	}
 	in.warmth += in.Solver.Warm(in.voters) + changes.Warm(workers)

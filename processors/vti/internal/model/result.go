@@ -52,7 +52,9 @@ func (r *Result) Reset() { *r = Result{Probabilities: r.Probabilities[:0], Paylo
 
 // Set copies another result.
 func (r *Result) Set(other *Result) {
-	probabilities, payload := append(r.Probabilities[:0], other.Probabilities...), append(r.Payload[:0], other.Payload...)
+	probabilities, payload := r.Probabilities[:0], r.Payload[:0]
+	probabilities = append(probabilities, other.Probabilities...)
+	payload = append(payload, other.Payload...)
 	*r = *other
 	r.Probabilities, r.Payload = probabilities, payload
 }
