@@ -158,15 +158,16 @@ func (p *Project) sumOf(name string) *sums.Worker {
 	return total
 }
 
-// Load reads the named workers, unless they are held, and reports whether all the project's are.
-// Its first call reads them all if they are few enough, and searches them for copies.
-func (p *Project) Load(names []string) (allHeld bool, err error) {
+// Load reports whether all the project's workers are held. Its first call reads them if they are few
+// enough, and searches them for copies.
+func (p *Project) Load() (allHeld bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	err = p.load(names)
+	err = p.load(nil)
 	return p.allHeld, err
 }
 
+// load reads those of the named workers who are not held. They stay until the lock is released.
 func (p *Project) load(names []string) error {
 	if !p.counted {
 		if err := p.loadAll(); err != nil {
@@ -238,10 +239,29 @@ func (p *Project) loadAll() error {
 	return nil
 }
 
-// Voter returns a worker's parameters at that moment. One who is not held is a newcomer.
+// Voter returns a worker's parameters at that moment. It is for a project whose workers are all held.
 func (p *Project) Voter(name string, at *Moment) *model.Voter {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	return p.voter(name, at)
+}
+
+// Voters is Voter for any project. It reads and derives at one go, since another shard's reads may
+// push these workers out.
+func (p *Project) Voters(names []string, at *Moment) ([]*model.Voter, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.load(names); err != nil {
+		return nil, err
+	}
+	voters := make([]*model.Voter, len(names))
+	for i, name := range names {
+		voters[i] = p.voter(name, at)
+	}
+	return voters, nil
+}
+
+func (p *Project) voter(name string, at *Moment) *model.Voter {
 	w := p.find(name)
 	if w == nil || len(w.shares) == 0 {
 		return at.Newcomer

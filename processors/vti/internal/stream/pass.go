@@ -107,7 +107,7 @@ func (t *turn) startPass() error {
 	if !w.review && !t.sweepDue() {
 		return nil
 	}
-	if _, err := t.project.Load(nil); err != nil {
+	if _, err := t.project.Load(); err != nil {
 		return err
 	}
 	if err := t.fillCache(); err != nil {

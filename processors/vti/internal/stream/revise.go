@@ -85,32 +85,6 @@ func (t *turn) warm(visits []visit) {
 	t.room.coming = workers
 }
 
-// loadVoters has the learner read, at one go, the workers that the visits need and it lacks.
-func (t *turn) loadVoters() error {
-	allHeld, err := t.project.Load(nil)
-	t.look(false)
-	if allHeld || err != nil {
-		return err
-	}
-	for i := range t.visits { // decoding a task adds its workers to the roster
-		if err := t.open(&t.room.task, t.visits[i].task); err != nil {
-			return err
-		}
-	}
-	_, err = t.project.Load(t.Roster.Names())
-	return err
-}
-
-func (t *turn) voter(worker uint32) *model.Voter {
-	for int(worker) >= len(t.voters) {
-		t.voters = append(t.voters, nil)
-	}
-	if t.voters[worker] == nil {
-		t.voters[worker] = t.project.Voter(t.Roster.Name(worker), &t.now)
-	}
-	return t.voters[worker]
-}
-
 // revise takes a task from its stored record to its next.
 func (t *turn) revise(v *visit) error {
 	r := &t.room.task
