@@ -74,6 +74,9 @@ func (g *gatherer) gather(ctx context.Context, wait time.Duration, due time.Time
 	defer timer.Stop()
 	// progressed is when the first run came, or the last of a backlog.
 	progressed := time.Now()
+	if due.Before(progressed) { // the last commit overran, so what the readers hold is old
+		due = progressed
+	}
 	var size fullness
 	for !size.full() {
 		behind, awaited := g.outlook(due)

@@ -74,6 +74,18 @@ func TestAMinibatchHasWhatEachInputHeldOnTheBeat(t *testing.T) {
 	})
 }
 
+func TestAMinibatchThatIsLateHasAllThatCameMeanwhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, next := gathering(t, nil, &flowingLog{delay: time.Millisecond})
+		next()
+		next()
+		due := time.Now().Add(99 * time.Millisecond)
+		kafka.Sleep(t.Context(), 350*time.Millisecond)
+		runs := g.gather(t.Context(), idleAfter, due)
+		require.Equal(t, int64(551), runs[len(runs)-1].next)
+	})
+}
+
 func TestAnInputThatHangsDelaysTheOthersOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sound, hanging := &flowingLog{delay: time.Millisecond}, &flowingLog{delay: time.Millisecond}
