@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/crowdstream/crowdstream/internal/harness"
 	"github.com/crowdstream/crowdstream/internal/simulator"
 	"github.com/crowdstream/crowdstream/schemas"
 )
@@ -35,14 +36,28 @@ type label struct {
 type input func(n int) (path string, err error)
 
 // labelRecords returns the Kafka record of each label, keyed by task or not at all.
-func labelRecords(topic string, labels []label, byTask bool) func(int) *kgo.Record {
-	return func(i int) *kgo.Record {
-		record := &kgo.Record{Topic: topic, Value: encode(&labels[i])}
+func labelRecords(topic string, labels []label, byTask bool) []kgo.Record {
+	records := make([]kgo.Record, len(labels))
+	for i := range labels {
+		records[i] = kgo.Record{Topic: topic, Value: encode(&labels[i])}
 		if byTask {
-			record.Key = []byte(labels[i].Task)
+			records[i].Key = []byte(labels[i].Task)
 		}
-		return record
 	}
+	return records
+}
+
+// unkeyedLabels is the backlog of the usual labels, with no keys.
+func (b *bench) unkeyedLabels(name string, n int) backlog {
+	return backlog{n, func(ctx context.Context) error {
+		records := labelRecords(schemas.TopicLabels.In(name), b.simulatedLabels(n), !keyed)
+		return harness.Produce(ctx, b.kafka, n, func(i int) *kgo.Record { return &records[i] })
+	}}
+}
+
+// keyedLabels is the same labels as `crowdstream send` loads them.
+func (b *bench) keyedLabels(name string, n int) backlog {
+	return b.sending(name, schemas.TopicLabels, b.labelsFile, n)
 }
 
 func (b *bench) labelsFile(n int) (string, error) { return b.jobFile("labels", b.simulatedLabels)(n) }

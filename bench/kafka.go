@@ -35,20 +35,18 @@ func (b *bench) deleteTopics(ctx context.Context) error {
 	return err
 }
 
-// committed reports the input that a group has committed. Under exactly-once processing the
+// committed reports how much of a topic a group has committed. Under exactly-once processing the
 // offsets commit with the results, so this is the count of events applied and published, plus
-// one in each partition for a gate's aborted record.
-func (b *bench) committed(group string, members ...*harness.Process) progress {
+// the few aborted records and ends of transactions.
+func (b *bench) committed(group, topic string, members ...*harness.Process) progress {
 	return func(ctx context.Context) (int, error) {
 		offsets, err := b.admin.FetchOffsets(ctx, group)
 		for _, member := range members {
 			err = errors.Join(err, member.Alive())
 		}
 		total := 0
-		for _, partitions := range offsets {
-			for _, offset := range partitions {
-				total += int(max(offset.At, 0))
-			}
+		for _, offset := range offsets[topic] {
+			total += int(max(offset.At, 0))
 		}
 		return total, err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"runtime"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -39,7 +40,7 @@ func (b *bench) latency(ctx context.Context) error {
 		return err
 	}
 	name := b.name + "-streams"
-	return b.streamsJob(ctx, name, b.CommitInterval, func(running system) error {
+	return b.streamsJob(ctx, name, keyed, b.CommitInterval, func(running system) error {
 		return b.follow(ctx, running.topic, name, rate, streamsP50, streamsP99)
 	})
 }
@@ -51,6 +52,7 @@ func (b *bench) follow(ctx context.Context, topic, name string, rate float64, p5
 	due := func(i int) time.Duration { return time.Duration(float64(i) / rate * float64(time.Second)) }
 	waits := newWaits(labels, due)
 	records := labelRecords(topic, labels, keyed)
+	runtime.GC() // or the harness would collect on the system's cores
 	began := time.Now()
 
 	group, ctx := errgroup.WithContext(ctx)
@@ -59,7 +61,7 @@ func (b *bench) follow(ctx context.Context, topic, name string, rate float64, p5
 			if early := due(i) - time.Since(began); early > 0 {
 				time.Sleep(max(early, time.Millisecond))
 			}
-			return records(i)
+			return &records[i]
 		})
 	})
 	group.Go(func() error {

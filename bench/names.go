@@ -44,19 +44,20 @@ func quarterCPU(quarter int) figure {
 type subject string
 
 const (
-	usual         subject = "Labels"
-	streams       subject = "Kafka Streams"
-	quix          subject = "Quix Streams"
-	unkeyed       subject = "Unkeyed labels"
-	views         subject = "Views"
-	tenth         subject = "A tenth of the labels"
-	manyShards    subject = "32 shards"
-	smallProjects subject = "1,000 small projects"
-	oneOffWorkers subject = "One-off workers"
-	manyClasses   subject = "20 classes"
-	hugeTask      subject = "One huge task"
-	realData      subject = "Real data"
-	idleProjects  subject = "Projects of one label"
+	usual          subject = "Labels"
+	streams        subject = "Kafka Streams"
+	streamsUnkeyed subject = "Kafka Streams, unkeyed"
+	quix           subject = "Quix Streams"
+	unkeyed        subject = "Unkeyed labels"
+	views          subject = "Views"
+	tenth          subject = "A tenth of the labels"
+	manyShards     subject = "32 shards"
+	smallProjects  subject = "1,000 small projects"
+	oneOffWorkers  subject = "One-off workers"
+	manyClasses    subject = "20 classes"
+	hugeTask       subject = "One huge task"
+	realData       subject = "Real data"
+	idleProjects   subject = "Projects of one label"
 )
 
 // quantity is a figure that several subjects have.

@@ -49,8 +49,9 @@ func (b *bench) warmStreams(ctx context.Context) (*streamsJVM, error) {
 	return b.streams, err
 }
 
-// streamsJob runs a majority vote on a topic for as long as during takes.
-func (b *bench) streamsJob(ctx context.Context, name string, interval time.Duration, during func(system) error) error {
+// streamsJob runs a majority vote on a topic for as long as during takes. Unless the labels are
+// keyed by task, the job first repartitions them.
+func (b *bench) streamsJob(ctx context.Context, name string, byTask bool, interval time.Duration, during func(system) error) error {
 	jvm, err := b.warmStreams(ctx)
 	if err != nil {
 		return err
@@ -60,9 +61,13 @@ func (b *bench) streamsJob(ctx context.Context, name string, interval time.Durat
 		return err
 	}
 	jvm.ResetPeak()
-	fmt.Fprintln(jvm.commands, topic, name, interval.Milliseconds())
+	fmt.Fprintln(jvm.commands, topic, name, interval.Milliseconds(), byTask)
+	counted := topic
+	if !byTask {
+		counted = name + "-by-task-repartition"
+	}
 	if err = b.awaitMembers(ctx, name, runtime.NumCPU(), jvm.Process); err == nil {
-		err = during(system{topic, b.committed(name, jvm.Process), []*harness.Process{jvm.Process}})
+		err = during(system{topic, b.committed(name, counted, jvm.Process), []*harness.Process{jvm.Process}})
 	}
 	fmt.Fprintln(jvm.commands)
 	_, stopErr := jvm.answers.ReadString('\n')
@@ -96,29 +101,34 @@ func (b *bench) createPeerTopics(ctx context.Context, name string) (input string
 	return input, errors.Join(b.createTopic(ctx, input), b.createTopic(ctx, schemas.TopicTaskResults.In(name)))
 }
 
-// peerWork primes a peer whose members have all joined, and times it on the first of the labels loaded.
-func (b *bench) peerWork(ctx context.Context, name string, running system, loaded, timed int) (cost, error) {
+// peerWork primes a peer whose members have all joined, and times it.
+func (b *bench) peerWork(ctx context.Context, name string, running system, input backlog) (cost, error) {
 	if err := b.sendPrimer(ctx, peerInput(name), schemas.TopicLabels); err != nil {
 		return cost{}, err
 	}
 	if err := drain(ctx, running.progress, 0, primerEvents); err != nil {
 		return cost{}, err
 	}
-	input := b.sending(peerInput(name), schemas.TopicLabels, b.labelsFile, loaded)
-	input.events = timed
 	return b.work(ctx, running, input)
 }
 
-func (b *bench) streamsLabels(ctx context.Context, name string, interval time.Duration) (took cost, resident float64, err error) {
-	err = b.streamsJob(ctx, name, interval, func(running system) error {
-		took, err = b.peerWork(ctx, name, running, b.Labels, b.Labels)
+func (b *bench) streamsLabels(ctx context.Context, name string, interval time.Duration) (cost, float64, error) {
+	return b.timeStreams(ctx, name, keyed, interval, b.keyedLabels(peerInput(name), b.Labels))
+}
+
+func (b *bench) streamsUnkeyedLabels(ctx context.Context, name string, interval time.Duration) (cost, float64, error) {
+	return b.timeStreams(ctx, name, !keyed, interval, b.unkeyedLabels(peerInput(name), b.Labels))
+}
+
+func (b *bench) timeStreams(ctx context.Context, name string, byTask bool, interval time.Duration, input backlog) (took cost, resident float64, err error) {
+	err = b.streamsJob(ctx, name, byTask, interval, func(running system) error {
+		if took, err = b.peerWork(ctx, name, running, input); err != nil {
+			return err
+		}
 		resident = b.streams.PeakResident()
-		return err
+		return b.checkResults(ctx, name, input.events)
 	})
-	if err != nil {
-		return took, 0, err
-	}
-	return took, resident, b.checkResults(ctx, name, b.Labels)
+	return took, resident, err
 }
 
 // quixLabels runs a process on each core.
@@ -139,10 +149,11 @@ func (b *bench) quixLabels(ctx context.Context, name string, interval time.Durat
 	if err := b.awaitMembers(ctx, name, len(running.members), running.members[0]); err != nil {
 		return took, 0, err
 	}
-	running.progress = b.committed(name, running.members...)
+	running.progress = b.committed(name, running.topic, running.members...)
 	// It commits the end of its input only after a poll of a second, so there is more than is timed.
-	loaded := min(b.Prefix, b.Labels)
-	took, err = b.peerWork(ctx, name, running, loaded, (loaded+1)/2)
+	input := b.keyedLabels(peerInput(name), min(b.Prefix, b.Labels))
+	input.events = (input.events + 1) / 2
+	took, err = b.peerWork(ctx, name, running, input)
 	for _, member := range running.members {
 		resident += member.PeakResident()
 	}

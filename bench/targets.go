@@ -28,6 +28,7 @@ var targets = []target{
 	{"Labels, times Kafka Streams: the goal", labelsRate, streamsRate, atLeast, 3},
 	{"Labels, times Quix Streams", labelsRate, quix.its(eventRate), atLeast, 10},
 	{"Unkeyed labels, times Kafka Streams' keyed", unkeyed.its(eventRate), streamsRate, atLeast, 1.5},
+	{"Unkeyed labels, times Kafka Streams' unkeyed", unkeyed.its(eventRate), streamsUnkeyed.its(eventRate), atLeast, 1.5},
 	{"Views, times Kafka Streams' labels", views.its(eventRate), streamsRate, atLeast, 1.5},
 	{"Label to result p99, times Kafka Streams", labelP99, streamsP99, atMost, 1},
 	{"infer, times crowd-kit", inferRate, crowdKitRate, atLeast, 10},

@@ -64,15 +64,17 @@ func (b *bench) labels(ctx context.Context) error {
 
 // unkeyed measures labels that arrive on any partition, so that most must be forwarded.
 func (b *bench) unkeyed(ctx context.Context) error {
-	input := backlog{b.Labels, func(ctx context.Context) error {
-		records := labelRecords(schemas.TopicLabels.In(b.name), b.simulatedLabels(b.Labels), !keyed)
-		return harness.Produce(ctx, b.kafka, b.Labels, records)
-	}}
-	s, _, err := b.process(ctx, unkeyed, schemas.TopicLabels, input)
+	s, took, err := b.process(ctx, unkeyed, schemas.TopicLabels, b.unkeyedLabels(b.name, b.Labels))
 	if err != nil {
 		return err
 	}
-	return b.stopAndCheck(ctx, s, b.Labels)
+	if err := b.stopAndCheck(ctx, s, b.Labels); err != nil || !b.Peers {
+		return err
+	}
+	if err := b.atBetterInterval(ctx, streamsUnkeyed, s.markers.interval(took), b.streamsUnkeyedLabels); err != nil {
+		return fmt.Errorf("in Kafka Streams: %w", err)
+	}
+	return nil
 }
 
 // stopAndCheck stops first, so that a profile holds no idle work.

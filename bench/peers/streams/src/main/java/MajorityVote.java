@@ -8,6 +8,9 @@ import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.StreamsConfig;
 import org.apache.kafka.streams.Topology;
 import org.apache.kafka.streams.TopologyConfig;
+import org.apache.kafka.streams.kstream.Grouped;
+import org.apache.kafka.streams.kstream.KGroupedStream;
+import org.apache.kafka.streams.kstream.KStream;
 import org.apache.kafka.streams.state.BuiltInDslStoreSuppliers.InMemoryDslStoreSuppliers;
 
 /**
@@ -15,8 +18,9 @@ import org.apache.kafka.streams.state.BuiltInDslStoreSuppliers.InMemoryDslStoreS
  *
  * <p>Usage: MajorityVote BROKERS STATE_DIR
  *
- * <p>One JVM runs job after job, so that it stays warm. A line "INPUT_TOPIC NAME COMMIT_MS" on
- * standard input starts a job, and the next line ends it and is answered with "stopped".
+ * <p>One JVM runs job after job, so that it stays warm. A line
+ * "INPUT_TOPIC NAME COMMIT_MS KEYED" on standard input starts a job, and the next line ends it and
+ * is answered with "stopped".
  */
 public final class MajorityVote {
   private MajorityVote() {}
@@ -26,7 +30,8 @@ public final class MajorityVote {
     for (String line; (line = commands.readLine()) != null; ) {
       String[] job = line.split(" ");
       Properties settings = settings(args, job[1], job[2]);
-      KafkaStreams streams = new KafkaStreams(topology(job[0], job[1], settings), settings);
+      boolean keyed = Boolean.parseBoolean(job[3]);
+      KafkaStreams streams = new KafkaStreams(topology(job[0], job[1], keyed, settings), settings);
       streams.start();
       commands.readLine();
       streams.close();
@@ -38,10 +43,14 @@ public final class MajorityVote {
     }
   }
 
-  private static Topology topology(String input, String name, Properties settings) {
+  private static Topology topology(String input, String name, boolean keyed, Properties settings) {
     StreamsBuilder builder = new StreamsBuilder(new TopologyConfig(new StreamsConfig(settings)));
-    builder.<byte[], byte[]>stream(input)
-        .groupByKey()
+    KStream<byte[], byte[]> labels = builder.stream(input);
+    KGroupedStream<byte[], byte[]> byTask =
+        keyed
+            ? labels.groupByKey()
+            : labels.groupBy((key, event) -> Votes.field(event, "task"), Grouped.as("by-task"));
+    byTask
         .aggregate(() -> new byte[0], (task, event, votes) -> Votes.add(votes, event))
         .toStream()
         .mapValues(Votes::result)

@@ -21,7 +21,7 @@ final class Votes {
 
   /** Returns the votes with the label of one JSON event added. */
   static byte[] add(byte[] votes, byte[] event) {
-    byte[] label = label(event);
+    byte[] label = field(event, "label");
     ByteBuffer entries = ByteBuffer.wrap(votes);
     for (int at = 0; at < votes.length; at += HEADER + entries.getShort(at + 4)) {
       int name = at + HEADER;
@@ -59,18 +59,19 @@ final class Votes {
     return out.toByteArray();
   }
 
-  private static byte[] label(byte[] event) {
+  /** Returns the text of one of an event's fields. */
+  static byte[] field(byte[] event, String name) {
     try (JsonParser json = JSON.createParser(event)) {
       json.nextToken();
       while (json.nextToken() == JsonToken.FIELD_NAME) {
-        boolean found = json.currentName().equals("label");
+        boolean found = json.currentName().equals(name);
         json.nextToken();
         if (found) {
           return json.getText().getBytes(StandardCharsets.UTF_8);
         }
         json.skipChildren();
       }
-      throw new IOException("an event has no label");
+      throw new IOException("an event has no " + name);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
