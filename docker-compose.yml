@@ -34,7 +34,9 @@ services:
   redis:
     image: ${REDIS_IMAGE:-redis:7}
     restart: unless-stopped
-    command: redis-server --appendonly yes --rdbcompression no --maxmemory-policy noeviction --protected-mode no
+    command: >-
+      redis-server --appendonly yes --rdbcompression no --auto-aof-rewrite-percentage 300
+      --maxmemory-policy noeviction --protected-mode no
     ports: ["127.0.0.1:6379:6379"]
     volumes: ["redis:/data"]
     healthcheck:

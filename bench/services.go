@@ -23,7 +23,7 @@ type redisServer struct {
 	dir    string
 }
 
-// startRedis uses the settings of scripts/services.sh.
+// startRedis uses the settings of docker-compose.yml.
 func (b *bench) startRedis(ctx context.Context) (*redisServer, error) {
 	address, err := harness.FreeAddress()
 	if err != nil {
@@ -35,7 +35,8 @@ func (b *bench) startRedis(ctx context.Context) (*redisServer, error) {
 		return nil, err
 	}
 	p, err := harness.Start(exec.CommandContext(ctx, b.RedisServer, "--bind", host, "--port", port, "--dir", dir,
-		"--appendonly", "yes", "--save", "", "--rdbcompression", "no", "--maxmemory-policy", "noeviction"))
+		"--appendonly", "yes", "--save", "", "--maxmemory-policy", "noeviction",
+		"--rdbcompression", "no", "--auto-aof-rewrite-percentage", "300"))
 	if err != nil {
 		return nil, err
 	}

@@ -86,6 +86,7 @@ func (o *owner) commitLoop(ctx, drain context.Context, from <-chan run, to chan<
 		if err != nil {
 			return err
 		}
+		recycle(runs)
 		if out != nil {
 			select {
 			case to <- out:

@@ -163,7 +163,8 @@ func (m *minibatch) apply(runs []run, unerased []schemas.Person, number uint64, 
 		m.recall(who)
 	}
 	m.eachOriginal(runs, m.add)
-	if err := m.step(m.shard, number, republish, &m.effects); err != nil {
+	at := stepping{shard: m.shard, number: number, republish: republish, behind: len(runs) > 0 && runs[len(runs)-1].behind}
+	if err := m.step(at, &m.effects); err != nil {
 		return err
 	}
 	m.rejectRefused(runs)

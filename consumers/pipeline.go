@@ -40,8 +40,15 @@ type events interface {
 	// keepErasure adds an erasure to the minibatch, and keptErasure describes one that is in it.
 	keepErasure(who schemas.Person, when schemas.Timing)
 	keptErasure(index int) (schemas.Person, *schemas.Timing)
-	step(shard int, number uint64, republish bool, out *processors.Effects) error
+	step(at stepping, out *processors.Effects) error
 	reset()
+}
+
+// stepping is a processors.Minibatch without its events.
+type stepping struct {
+	shard             int
+	number            uint64
+	republish, behind bool
 }
 
 // NewPipeline returns the pipeline that reads the given topic.
@@ -94,8 +101,9 @@ func (t *typedEvents[E, P]) keptErasure(index int) (schemas.Person, *schemas.Tim
 	return who, P(&t.kept[index]).When()
 }
 
-func (t *typedEvents[E, P]) step(shard int, number uint64, republish bool, out *processors.Effects) error {
-	return t.processor.Step(processors.Minibatch[E]{Shard: shard, Number: number, Events: t.kept, Republish: republish}, out)
+func (t *typedEvents[E, P]) step(at stepping, out *processors.Effects) error {
+	batch := processors.Minibatch[E]{Shard: at.shard, Number: at.number, Events: t.kept, Republish: at.republish, Behind: at.behind}
+	return t.processor.Step(batch, out)
 }
 
 func (t *typedEvents[E, P]) reset() {

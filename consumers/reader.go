@@ -14,6 +14,8 @@ import (
 type run struct {
 	state.Input
 	records []kafka.Record
+	// fetched is set in the last run of a fetch, to the records of them all.
+	fetched []kafka.Record
 	// next is the offset after them.
 	next  int64
 	bytes int
@@ -37,6 +39,15 @@ func (r *run) events() int {
 		return len(r.records)
 	}
 	return r.bytes / smallEventBytes
+}
+
+// recycle is for runs that have been committed, as have all before them.
+func recycle(runs []run) {
+	for i := range runs {
+		if runs[i].fetched != nil {
+			kafka.Recycle(runs[i].fetched)
+		}
+	}
 }
 
 const (
@@ -93,7 +104,9 @@ func (r *reader) read(ctx context.Context) ([]run, error) {
 		size := len(record.Key) + len(record.Value) + recordOverhead
 		last.records, last.bytes, total = fetched.Records[start:i+1], last.bytes+size, total+size
 	}
-	runs[len(runs)-1].next, runs[len(runs)-1].behind = r.next, r.next < min(fetched.Stable, r.limit)
+	last := &runs[len(runs)-1]
+	last.next, last.behind = r.next, r.next < min(fetched.Stable, r.limit)
+	last.fetched = fetched.Records
 	r.maxBytes = min(max(r.runBytes*fetched.WireBytes/total, r.runBytes/32), r.runBytes)
 	return runs, nil
 }

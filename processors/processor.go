@@ -64,4 +64,6 @@ type Minibatch[E any] struct {
 	// Republish starts publishing every current result again. The job is part of the shard's
 	// state, so it goes on through later steps and restarts.
 	Republish bool
+	// Behind is true if more input is waiting, so that work which can wait had better.
+	Behind bool
 }

@@ -29,7 +29,7 @@ func decodePartition(partition *kmsg.FetchResponseTopicPartition, offset int64) 
 	for i := range batches {
 		count += int(batches[i].NumRecords)
 	}
-	fetched := Fetched{Records: make([]Record, 0, count), Next: offset, Stable: partition.LastStableOffset}
+	fetched := Fetched{Records: slices.Grow(*spareRecords.Get().(*[]Record), count), Next: offset, Stable: partition.LastStableOffset}
 	for i := range batches {
 		records, err := appendRecords(fetched.Records, &batches[i].RecordBatch, offset)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -43,6 +44,15 @@ type Fetched struct {
 	Stable int64
 	// WireBytes is the size of the batches before decompression.
 	WireBytes int
+}
+
+// spareRecords holds empty slices. Fresh ones would be a quarter of all garbage, and full of pointers.
+var spareRecords = sync.Pool{New: func() any { return new([]Record) }}
+
+// Recycle gives all of a fetch's Records to a later one. The keys and values stay as they are.
+func Recycle(records []Record) {
+	clear(records)
+	spareRecords.Put(new(records[:0]))
 }
 
 // The isolation levels of a fetch.

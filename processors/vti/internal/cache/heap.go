@@ -1,5 +1,7 @@
 package cache
 
+import "sync"
+
 // Chunks start small, since most of a thousand projects may hold only a few tasks.
 const (
 	firstChunkBytes = 512
@@ -18,10 +20,12 @@ type chunk struct {
 type heap struct {
 	chunks []chunk
 	open   uint32
-	// vacant lists the numbers of dropped chunks, and spare is the memory of the last one.
+	// vacant lists the numbers of dropped chunks.
 	vacant []uint32
-	spare  []byte
 }
+
+// spareChunks lets one cache's evictions serve the next records of any.
+var spareChunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 
 // bytes returns the chunk's memory from the address on.
 func (h *heap) bytes(at address) []byte {
@@ -42,9 +46,12 @@ func (h *heap) allocate(size int) (address, []byte) {
 }
 
 func (h *heap) openChunk(size int) {
-	memory := h.spare[:0]
-	if h.spare = nil; cap(memory) < size {
-		memory = make([]byte, 0, max(size, min(chunkBytes, firstChunkBytes<<min(len(h.chunks), 16))))
+	var memory []byte
+	size = max(size, min(chunkBytes, firstChunkBytes<<min(len(h.chunks), 16)))
+	if size == chunkBytes {
+		memory = spareChunks.Get().(*[chunkBytes]byte)[:0]
+	} else {
+		memory = make([]byte, 0, size)
 	}
 	if last := len(h.vacant) - 1; last >= 0 {
 		h.open, h.vacant = h.vacant[last], h.vacant[:last]
@@ -69,7 +76,7 @@ func (h *heap) release(at address, size int) bool {
 
 func (h *heap) drop(number uint32) {
 	if memory := h.chunks[number-1].bytes; cap(memory) == chunkBytes {
-		h.spare = memory
+		spareChunks.Put((*[chunkBytes]byte)(memory[:chunkBytes]))
 	}
 	h.chunks[number-1] = chunk{}
 	h.vacant = append(h.vacant, number)

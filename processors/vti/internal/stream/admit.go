@@ -57,7 +57,7 @@ func (t *turn) visitTo(task string) *visit {
 // planVisits lists the tasks that have events, and those that a pass has reached.
 func (t *turn) planVisits() error {
 	// Clearing a map costs as much as its largest size so far.
-	if room := t.room; room.visitOf == nil || room.mostVisits > 16*len(t.mine)+8 {
+	if room := t.room; room.visitOf == nil || room.mostVisits > 16*len(t.answers)+8 {
 		room.visitOf, room.mostVisits = map[string]int32{}, 0
 	}
 	first := len(t.room.visits)
@@ -66,7 +66,7 @@ func (t *turn) planVisits() error {
 		t.room.mostVisits = max(t.room.mostVisits, len(t.visits))
 		clear(t.room.visitOf)
 	}()
-	if len(t.mine) > 0 {
+	if t.hasEvents() {
 		if err := t.fillCache(); err != nil {
 			return err
 		}
@@ -82,10 +82,8 @@ func (t *turn) planVisits() error {
 // admit takes the orders first, so that the answers beside them are already held to them.
 func (t *turn) admit() error {
 	t.Catalog.Changed = false
-	for _, index := range t.mine {
-		if event := &t.events[index]; !answers.IsAnswer(event) {
-			t.order(event, int(index))
-		}
+	for _, index := range t.orders {
+		t.order(&t.events[index], int(index))
 	}
 	if t.Catalog.Changed {
 		if err := t.announce(); err != nil {
@@ -95,11 +93,9 @@ func (t *turn) admit() error {
 	t.Census = t.now.Census
 	t.Census.Labels, t.Census.Elsewhere = t.now.Labels, t.now.Knows
 	t.Census.Shrinking = t.now.Reviewing || t.work.review
-	for _, index := range t.mine {
-		if event := &t.events[index]; answers.IsAnswer(event) {
-			if err := t.answer(event); err != nil {
-				t.out.Rejected = append(t.out.Rejected, processors.Rejection{Event: int(index), Reason: err})
-			}
+	for _, index := range t.answers {
+		if err := t.answer(&t.events[index]); err != nil {
+			t.out.Rejected = append(t.out.Rejected, processors.Rejection{Event: int(index), Reason: err})
 		}
 	}
 	t.bind()

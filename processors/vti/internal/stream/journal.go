@@ -22,6 +22,8 @@ type journal struct {
 	latest []byte
 	// credit is how many workers the steps since the last fold have paid for.
 	credit int
+	// changes counts the workers' changes in all of them.
+	changes int
 	// since is the minibatch of the oldest stored entry, if there is one.
 	since uint64
 }
@@ -50,6 +52,7 @@ func (p *part) loadJournal(archive processors.Archive) error {
 		p.journal.add(number, schemas.Entry{Key: key, Value: entry})
 		return records.ReadChanges(entry, func(worker string, _ []byte) error {
 			p.Roster.Number(worker)
+			p.journal.changes++
 			return nil
 		})
 	})
@@ -61,6 +64,7 @@ func (t *turn) writeJournal() {
 	var grown []byte
 	grown, t.update.Workers = records.AppendChanges(t.out.Bytes, &t.room.changes, &t.Roster)
 	j.latest = t.out.Keep(grown)
+	j.changes += t.update.Workers
 	t.room.changes.Reset()
 	j.credit += t.budget.fold
 	workers := len(t.Roster.Names())
@@ -93,7 +97,8 @@ type change struct {
 }
 
 func (t *turn) prepareFold() (f fold, err error) {
-	places := make([]int32, t.Roster.Len())
+	places, most := make([]int32, t.Roster.Len()), min(t.Roster.Len(), t.journal.changes)
+	f = fold{make([]string, 0, most), make([]int32, 0, most), make([]change, 0, t.journal.changes)}
 	for _, entry := range append(t.journal.stored, schemas.Entry{Value: t.journal.latest}) {
 		err := records.ReadChanges(entry.Value, func(worker string, sum []byte) error {
 			number := t.Roster.Number(worker)

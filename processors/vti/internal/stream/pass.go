@@ -43,6 +43,9 @@ func (t *turn) planPass() error {
 			return err
 		}
 	}
+	if t.behind && !t.work.reviewing() {
+		return nil // the waiting input would make a sweep out of date
+	}
 	if !p.running || (t.work.review && !p.review) {
 		if err := t.startPass(); err != nil {
 			return err

@@ -81,12 +81,20 @@ func (p *planner) sortEvents() error {
 		if t == nil || t.work.project != event.Project {
 			first := t == nil
 			if t = p.turnOf(event.Project); first { // it often has them all
-				t.mine = append(p.room.events, t.mine...)
+				t.answers = p.room.events
 			}
 		}
-		t.mine = append(t.mine, int32(i))
+		t.take(int32(i))
 	}
 	return nil
+}
+
+func (t *turn) take(event int32) {
+	if answers.IsAnswer(&t.events[event]) {
+		t.answers = append(t.answers, event)
+	} else {
+		t.orders = append(t.orders, event)
+	}
 }
 
 // retract gives a retraction by id to its project, and to that job's questions.
@@ -107,8 +115,7 @@ func (p *planner) retract(event *schemas.Label, index int32) error {
 		p.questions[event.Project] = reached
 	}
 	for _, project := range reached {
-		t := p.turnOf(project)
-		t.mine = append(t.mine, index)
+		p.turnOf(project).take(index)
 	}
 	return nil
 }

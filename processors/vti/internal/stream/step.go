@@ -22,6 +22,8 @@ type step struct {
 	events []schemas.Label
 	out    *processors.Effects
 	budget budget
+	// behind is true if more input is waiting.
+	behind bool
 	// surveyed is true once every project has been checked for news that a restart lost.
 	surveyed bool
 	// unfinished is the work that goes on first in the next step.
@@ -33,8 +35,8 @@ type turn struct {
 	*step
 	*part
 	work *work
-	// mine are the project's events, as indexes into the minibatch.
-	mine []int32
+	// orders and answers are the project's events, as indexes into the minibatch.
+	orders, answers []int32
 	// background is true if the project was taken from the backlog, and starved if those before it
 	// had then spent the budget.
 	background, starved bool
@@ -103,7 +105,7 @@ func (s *Shard) Step(batch processors.Minibatch[schemas.Label], out *processors.
 	if s.fault != nil {
 		return s.fault
 	}
-	st := &step{shard: s, room: takeRoom(out), number: batch.Number, events: batch.Events, out: out}
+	st := &step{shard: s, room: takeRoom(out), number: batch.Number, events: batch.Events, behind: batch.Behind, out: out}
 	shared, rejected := len(out.Shared), len(out.Rejected)
 	if batch.Republish {
 		st.republish()
@@ -164,6 +166,8 @@ func (st *step) run(turns []*turn) error {
 
 func (st *step) idle() bool { return len(st.events) == 0 }
 
+func (t *turn) hasEvents() bool { return len(t.orders)+len(t.answers) > 0 }
+
 // begin leaves out the projects that have nothing to do with this shard.
 func (st *step) begin(turns []*turn) ([]*turn, error) {
 	s := st.shard
@@ -173,7 +177,7 @@ func (st *step) begin(turns []*turn) ([]*turn, error) {
 	var kept []*turn
 	var names []string
 	for _, t := range turns {
-		if t.storedHeader == nil && len(t.mine) == 0 && !t.work.check && !t.work.judging.owed() {
+		if t.storedHeader == nil && !t.hasEvents() && !t.work.check && !t.work.judging.owed() {
 			delete(s.parts, t.Name)
 			s.backlog.done(t.work)
 			continue
