@@ -147,7 +147,8 @@ func FuzzEntriesOfALargeProject(f *testing.F) {
 	entries := sortedEntries(s.Archives[0].Entries())
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, target := range [][2]string{
-		{"task/default", "t"}, {"task/default", records.OverflowKey("t", "w1000")}, {"journal/default", fmt.Sprint(s.counts.steps)}, {records.Shortlists, project},
+		{"task/default", "t"}, {"task/default", records.OverflowKey("t", "w1000")},
+		{"journal/default", fmt.Sprint(s.counts.steps, ".3")}, {records.Shortlists, project},
 	} {
 		at := slices.IndexFunc(entries, func(e schemas.Entry) bool { return [2]string{e.Table, e.Key} == target })
 		require.NotEqual(f, -1, at, target)

@@ -2,6 +2,9 @@ package vti_test
 
 import (
 	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,7 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
+	"github.com/crowdstream/crowdstream/schemas"
 )
 
 // A step with more workers than it may store leaves their changes in the journal.
@@ -41,6 +46,62 @@ func TestJournalsOutlastRestartsAndReshards(t *testing.T) {
 		s.requireCountsOf(fit(s.t, append(old, events...)).Reader())
 	})
 	require.Positive(t, unfolded)
+}
+
+// Folding a whole crowd in one step would hold up that step's results.
+func TestABusyCrowdIsFoldedAGroupAtATime(t *testing.T) {
+	const workers, minibatch, youth, round = 3000, 2000, 15, 32
+	random := rand.New(rand.NewPCG(1, 1))
+	s := newStream(t, 1, 1, 0)
+	foldedAt := map[string]int{}
+	s.Observe = func(out *processors.Effects) {
+		s.consume(out)
+		for _, entry := range out.Shared {
+			if entry.Table == "worker/default" {
+				foldedAt[entry.Key] = s.counts.steps
+			}
+		}
+		if s.counts.steps > youth {
+			require.Less(t, len(out.Shared), workers/4)
+		}
+	}
+	var all []schemas.Label
+	for range youth + round + 5 {
+		lines := make([]string, minibatch)
+		for i := range lines {
+			// Tasks stay open, and workers change their minds and withdraw, so that changes cancel across steps.
+			worker := random.IntN(workers)
+			task, name := fmt.Sprint("t", worker/3, "-", random.IntN(3)), fmt.Sprint("w", worker)
+			lines[i] = answer(task, name, random.IntN(2))
+			if random.IntN(4) == 0 {
+				lines[i] = fmt.Sprintf(`{"kind":"retract","task":%q,"worker":%q}`, task, name)
+			}
+		}
+		events := s.decode(lines...)
+		s.Send(events...)
+		all = append(all, events...)
+	}
+	require.Len(t, foldedAt, workers)
+	require.Greater(t, slices.Min(slices.Collect(maps.Values(foldedAt))), s.counts.steps-round)
+	s.Observe = s.consume
+	s.Restart()
+	s.say()
+	s.requireCountsOf(fit(t, all).Reader())
+}
+
+// A sweep would be out of date before it ended, but someone is waiting for a review.
+func TestOnlyReviewsGoOnUnderABacklog(t *testing.T) {
+	s := newStream(t, 1, 1, 0)
+	recomputed := func(behind bool, lines ...string) int {
+		before := s.counts.recomputed
+		s.Step(processors.Minibatch[schemas.Label]{Events: s.decode(lines...), Behind: behind})
+		return s.counts.recomputed - before
+	}
+	require.Equal(t, 2000, recomputed(true, each(2000, `{"task":"t%d","worker":"ann","label":"a"}`)...))
+	require.Equal(t, 1, recomputed(true, answer("t0", "bob", "a")))
+	require.Greater(t, recomputed(false, answer("t1", "bob", "a")), 100)
+	recomputed(true, `{"kind":"ban","worker":"ann"}`)
+	require.Greater(t, recomputed(true, answer("t2", "bob", "a")), 100)
 }
 
 // checkFew is rapid.Check for a property that is too slow for a hundred cases.

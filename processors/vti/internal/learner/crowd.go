@@ -90,7 +90,7 @@ func (p *Project) makeRoom() {
 }
 
 func (p *Project) absorbWorker(shard int, name string, sum []byte) error {
-	p.version++
+	p.version.Changes++
 	w := p.find(name)
 	if w == nil && sum != nil && p.allHeld && len(p.recent) >= p.learner.maxWorkers/2 {
 		p.outgrow()
@@ -266,8 +266,8 @@ func (p *Project) voter(name string, at *Moment) *model.Voter {
 	if w == nil || len(w.shares) == 0 {
 		return at.Newcomer
 	}
-	if w.voter == nil || w.epoch != at.epoch {
-		w.voter, w.epoch = at.Voter(p.sumOf(name), p.families.Of[name]), at.epoch
+	if w.voter == nil || w.epoch != at.Version.Epoch {
+		w.voter, w.epoch = at.Voter(p.sumOf(name), p.families.Of[name]), at.Version.Epoch
 	}
 	return w.voter
 }

@@ -39,9 +39,11 @@ type Project struct {
 	// changed is true if any part has changed since the snapshot, and reshaped if its classes may have.
 	changed, reshaped  bool
 	learnedAt, epochAt extent
-	// A new epoch makes every Voter out of date, and a new version some.
-	epoch, version uint64
+	version            Version
 }
+
+// Version says when to take Voters afresh. A new Epoch makes them all out of date, and a change some.
+type Version struct{ Epoch, Changes uint64 }
 
 type part struct {
 	shard int
@@ -73,13 +75,10 @@ type Moment struct {
 	Labels    int64
 	Reviewing bool
 	// Folds is a hash, never zero, that changes whenever a shard changes any worker's sum.
-	Folds int64
-	// Version changes whenever some Voter may have.
-	Version uint64
+	Folds   int64
+	Version Version
 	// Workers counts each shard's.
 	Workers []int64
-
-	epoch uint64
 }
 
 func (p *Project) weight() int { return projectWeight + int(p.resident.Load()) }
@@ -192,7 +191,7 @@ func (p *Project) Now(exact bool) Moment {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.refresh(exact)
-	m := Moment{Snapshot: p.snapshot, Searched: p.searched, Folds: p.folds(), Version: p.version, epoch: p.epoch}
+	m := Moment{Snapshot: p.snapshot, Searched: p.searched, Folds: p.folds(), Version: p.version}
 	m.State.Temperature, m.State.Copies = sums.Fixed[int64](p.snapshot.Temperature()), int64(len(p.families.Copies))
 	m.Workers = make([]int64, len(p.archives))
 	for _, part := range p.parts {
@@ -224,6 +223,5 @@ func (p *Project) refresh(exact bool) {
 
 func (p *Project) newEpoch(now extent) {
 	p.epochAt = now
-	p.epoch++
-	p.version++
+	p.version.Epoch++
 }

@@ -20,6 +20,9 @@ func (a *Activity) Add(more Activity) {
 	a.Moved += more.Moved
 }
 
+// Subtract undoes Add.
+func (a *Activity) Subtract(less Activity) { a.Add(Activity{-less.Edits, -less.Moved}) }
+
 // Since returns how many answers' worth the sums have changed between two moments.
 func (a Activity) Since(then Activity) float64 {
 	return float64(Distance(a.Edits, then.Edits)) + sums.Real(Distance(a.Moved, then.Moved))

@@ -120,7 +120,7 @@ func TestAJournalEntryHoldsEachWorkersChange(t *testing.T) {
 		for _, name := range rapid.SliceOfN(names, 0, 5).Draw(r, "workers") {
 			changes.At(roster.Number(name)).Add(drawWorker(r))
 		}
-		entry, count := AppendChanges(nil, &changes, &roster)
+		entry, count := AppendChanges(nil, &changes, changes.Numbers, &roster)
 		require.NoError(r, ReadChanges(entry, func(worker string, change []byte) error {
 			count--
 			return changes.At(roster.Number(worker)).AddEncoded(change, -1)

@@ -18,7 +18,7 @@ const (
 	Headers  = "headers"  // project: Header
 	Catalogs = "catalogs" // project: answers.Catalog
 	workers  = "worker/"  // worker: sums.Worker, over this shard's tasks, but for what is in the journal
-	journal  = "journal/" // minibatch: changes to workers' sums
+	journal  = "journal/" // minibatch.group: changes to workers' sums
 
 	tasks      = "task/"      // task or OverflowKey: model.Task
 	verdicts   = "verdict/"   // worker: model.WorkerResult, on the worker's home shard

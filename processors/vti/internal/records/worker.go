@@ -35,10 +35,11 @@ func DecodeVerdict(data []byte) (w model.WorkerResult, err error) {
 	return w, r.End()
 }
 
-// AppendChanges appends an entry of the journal: the name and the change of each worker that has one.
-func AppendChanges(buf []byte, changes *sums.Workers, roster *answers.Roster) (grown []byte, workers int) {
+// AppendChanges appends an entry of the journal: the name and the change of each of those
+// workers that has one.
+func AppendChanges(buf []byte, changes *sums.Workers, numbers []uint32, roster *answers.Roster) (grown []byte, workers int) {
 	change := make([]byte, 0, 512)
-	for _, number := range changes.Numbers {
+	for _, number := range numbers {
 		if sum := changes.At(number); !sum.IsZero() {
 			change = sum.AppendTo(change[:0])
 			buf = wire.AppendText(wire.AppendText(buf, roster.Name(number)), change)

@@ -14,25 +14,17 @@ import (
 // foldAndJudge reads the stored sums and verdicts that the turns need, and brings them up to date.
 func (st *step) foldAndJudge(turns []*turn) error {
 	var reads lookups
-	folds, sums, verdicts := make([]fold, len(turns)), make([]int, len(turns)), make([]int, len(turns))
+	sums, verdicts := make([]int, len(turns)), make([]int, len(turns))
 	for i, t := range turns {
-		var err error
-		if t.folding {
-			folds[i], err = t.prepareFold()
-		}
-		if err := errors.Join(err, t.pickWorkers()); err != nil {
+		if err := errors.Join(t.fold.link(t.tables.Journal, &t.Roster), t.pickWorkers()); err != nil {
 			return err
 		}
-		sums[i] = reads.add(t.tables.Workers, folds[i].workers, t.header.Workers)
+		sums[i] = reads.add(t.tables.Workers, t.fold.workers, t.header.Workers)
 		verdicts[i] = reads.add(t.tables.Verdicts, t.judged, t.header.Judged())
 	}
 	err := processors.GetAll(st.shard.Archive, reads)
 	for i := 0; i < len(turns) && err == nil; i++ {
-		t := turns[i]
-		if t.folding {
-			err = t.fold(folds[i], reads.values(sums[i]))
-		}
-		err = errors.Join(err, t.judge(reads.values(verdicts[i])))
+		err = errors.Join(turns[i].storeFold(reads.values(sums[i])), turns[i].judge(reads.values(verdicts[i])))
 	}
 	return err
 }

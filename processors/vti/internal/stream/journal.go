@@ -2,152 +2,142 @@ package stream
 
 import (
 	"bytes"
+	"math"
+	"slices"
 	"strconv"
 
 	"github.com/crowdstream/crowdstream/processors"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
-	"github.com/crowdstream/crowdstream/processors/vti/internal/wire"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
 // journal holds the changes to a part's workers that their table does not show yet.
 //
-// Storing and learning a worker's sum costs as much as several labels. So a step stores all its
-// changes as one entry, with the tasks that made them, and now and then the entries are folded into
-// the table. Only then does the learner see them. A quiet project folds at every step.
+// Storing and learning a worker's sum costs as much as several labels. So a step stores its changes
+// in a few entries, with the tasks that made them, and folds into the table only as many workers as
+// it has paid for. Only then does the learner see them. A quiet project folds all at every step, and
+// a busy one goes round its crowd, a group at a time.
 type journal struct {
-	// stored are the committed entries, and latest is this step's.
-	stored []schemas.Entry
-	latest []byte
-	// credit is how many workers the steps since the last fold have paid for.
-	credit int
-	// changes counts the workers' changes in all of them.
+	// groups are by number in the roster, and next is the one to fold next.
+	groups []group
+	next   int
+	// credit is how many workers may be folded, as of that minibatch.
+	credit    float64
+	minibatch uint64
+	// earlier is the activity from before this round, which the table will show once it ends.
+	earlier model.Activity
+}
+
+// group holds the changes to groupWorkers workers.
+type group struct {
+	// The last of the entries has no key if it is this step's, and has yet to be stored.
+	entries []schemas.Entry
 	changes int
-	// since is the minibatch of the oldest stored entry, if there is one.
-	since uint64
 }
 
-// A journal is folded at the latest in its project's first turn after maxAge minibatches, or when it names maxWorkers.
-const maxAge, maxWorkers = 32, 1 << 16
+const (
+	groupWorkers = 256
+	// A round takes at most maxAge minibatches. All groups are folded when they have maxWorkers.
+	maxAge, maxWorkers = 32, 1 << 16
+)
 
-func (j *journal) entries() int { return len(j.stored) + min(len(j.latest), 1) }
-
-func (j *journal) add(number uint64, entry schemas.Entry) {
-	if len(j.stored) == 0 || number < j.since {
-		j.since = number
-	}
-	j.stored = append(j.stored, entry)
-}
-
+// loadJournal leaves all to be folded at once, since the roster that made the groups has gone.
 func (p *part) loadJournal(archive processors.Archive) error {
 	if p.header.Journal == 0 {
 		return nil
 	}
+	p.journal = journal{groups: make([]group, 1), credit: math.Inf(1)}
+	all := &p.journal.groups[0]
 	return records.ScanOnce(archive, p.tables.Journal, func(key string, entry []byte) error {
-		number, err := strconv.ParseUint(key, 10, 64)
-		if err != nil {
-			return wire.ErrCorrupt
-		}
-		p.journal.add(number, schemas.Entry{Key: key, Value: entry})
+		all.entries = append(all.entries, schemas.Entry{Key: key, Value: entry})
 		return records.ReadChanges(entry, func(worker string, _ []byte) error {
 			p.Roster.Number(worker)
-			p.journal.changes++
+			all.changes++
 			return nil
 		})
 	})
 }
 
-// writeJournal takes the turn's changes, and decides whether to fold.
+// writeJournal takes the turn's changes, picks the groups to fold, and stores the others' entries.
 func (t *turn) writeJournal() {
+	t.groupChanges()
+	t.earnCredit()
+	t.pickGroups()
+	for i, g := range t.journal.groups {
+		if len(g.entries) == 0 || g.entries[len(g.entries)-1].Key != "" {
+			continue
+		}
+		entry := &g.entries[len(g.entries)-1]
+		entry.Key = strconv.FormatUint(t.number, 10) + "." + strconv.Itoa(i)
+		entry.Value = bytes.Clone(entry.Value)
+		t.out.Entries = append(t.out.Entries, *entry)
+		t.header.Journal++
+	}
+}
+
+func (t *turn) groupChanges() {
+	j, changes := &t.journal, &t.room.changes
+	for len(j.groups)*groupWorkers < t.Roster.Len() {
+		j.groups = append(j.groups, group{})
+	}
+	slices.Sort(changes.Numbers)
+	for rest := changes.Numbers; len(rest) > 0; {
+		number := rest[0] / groupWorkers
+		size, _ := slices.BinarySearch(rest, (number+1)*groupWorkers)
+		grown, count := records.AppendChanges(t.out.Bytes, changes, rest[:size], &t.Roster)
+		if g := &j.groups[number]; count > 0 {
+			g.entries = append(g.entries, schemas.Entry{Table: t.tables.Journal, Value: t.out.Keep(grown)})
+			g.changes += count
+		}
+		t.update.Workers += count
+		rest = rest[size:]
+	}
+	changes.Reset()
+}
+
+// earnCredit pays for the step's share of a round. That is large while the project is young and learns fast.
+func (t *turn) earnCredit() {
 	j, h := &t.journal, &t.header
-	var grown []byte
-	grown, t.update.Workers = records.AppendChanges(t.out.Bytes, &t.room.changes, &t.Roster)
-	j.latest = t.out.Keep(grown)
-	j.changes += t.update.Workers
-	t.room.changes.Reset()
-	j.credit += t.budget.fold
-	workers := len(t.Roster.Names())
-	// A young project learns fast, so it must not wait long for its workers.
-	grownUp := h.Unfolded.Edits < 2*h.Folded.Edits
+	waited := uint64(1)
+	if h.Journal > 0 {
+		waited = t.number - j.minibatch
+	}
+	growth := float64(t.update.Labels) / float64(max(h.Folded.Edits+h.Unfolded.Edits, 1))
+	share := max(float64(waited)/maxAge, growth)
+	j.credit += max(share*float64(len(t.Roster.Names())), float64(t.budget.fold))
+	j.minibatch = t.number
+	if t.passEnded {
+		j.credit += groupWorkers
+	}
+}
+
+// pickGroups moves the groups that are paid for from the journal to the turn's fold.
+func (t *turn) pickGroups() {
+	j, workers := &t.journal, len(t.Roster.Names())
 	resting := t.idle() && !t.work.pass.running
-	old := len(j.stored) > 0 && t.number+1 >= j.since+maxAge
-	t.folding = j.credit >= workers || !grownUp || resting || t.passEnded || old || workers >= maxWorkers
-	if !t.folding && len(j.latest) > 0 {
-		entry := schemas.Entry{Table: t.tables.Journal, Key: strconv.FormatUint(t.number, 10), Value: j.latest}
-		t.out.Entries = append(t.out.Entries, entry)
-		entry.Value, j.latest = bytes.Clone(j.latest), nil
-		j.add(t.number, entry)
-		h.Journal++
+	if j.credit >= float64(workers) || resting || workers >= maxWorkers {
+		t.fold.takeAll(j)
+		return
+	}
+	for range j.groups {
+		cost := float64(min(j.groups[j.next].changes, groupWorkers, t.Roster.Len()))
+		if cost > j.credit {
+			break
+		}
+		j.credit -= cost
+		t.foldNext()
 	}
 }
 
-// fold is a journal on its way into the table.
-type fold struct {
-	// workers names those that have changes, and last links each to its latest.
-	workers []string
-	last    []int32
-	changes []change
-}
-
-// change is one worker's in one entry. Links count from 1, so that 0 is none.
-type change struct {
-	sum      []byte
-	previous int32
-}
-
-func (t *turn) prepareFold() (f fold, err error) {
-	places, most := make([]int32, t.Roster.Len()), min(t.Roster.Len(), t.journal.changes)
-	f = fold{make([]string, 0, most), make([]int32, 0, most), make([]change, 0, t.journal.changes)}
-	for _, entry := range append(t.journal.stored, schemas.Entry{Value: t.journal.latest}) {
-		err := records.ReadChanges(entry.Value, func(worker string, sum []byte) error {
-			number := t.Roster.Number(worker)
-			if places[number] == 0 {
-				f.workers, f.last = append(f.workers, t.Roster.Name(number)), append(f.last, 0)
-				places[number] = int32(len(f.workers))
-			}
-			last := &f.last[places[number]-1]
-			f.changes = append(f.changes, change{sum, *last})
-			*last = int32(len(f.changes))
-			return nil
-		})
-		if err != nil {
-			return f, records.EntryError(t.tables.Journal, entry.Key, err)
-		}
+func (t *turn) foldNext() {
+	j, h := &t.journal, &t.header
+	t.fold.take(&j.groups[j.next])
+	// Their parameters are taken afresh once a round.
+	clear(t.voters[min(j.next*groupWorkers, len(t.voters)):min((j.next+1)*groupWorkers, len(t.voters))])
+	if j.next = (j.next + 1) % len(j.groups); j.next == 0 {
+		h.Folded.Add(j.earlier)
+		h.Unfolded.Subtract(j.earlier)
+		j.earlier = h.Unfolded
 	}
-	return f, nil
-}
-
-// fold adds the changes to the workers' stored sums, which are nil if there are none, and empties the journal.
-func (t *turn) fold(f fold, stored [][]byte) error {
-	h, sum := &t.header, &t.room.sum
-	for i, worker := range f.workers {
-		var err error
-		if sum.Reset(); stored != nil && stored[i] != nil {
-			err = sum.AddEncoded(stored[i], 1)
-			h.Workers--
-		}
-		for at := f.last[i]; at != 0 && err == nil; at = f.changes[at-1].previous {
-			err = sum.AddEncoded(f.changes[at-1].sum, 1)
-		}
-		if err != nil {
-			return records.EntryError(t.tables.Workers, worker, err)
-		}
-		grown := t.out.Bytes
-		if sum.Stored > 0 {
-			grown = sum.AppendTo(grown)
-			h.Workers++
-		}
-		t.share(t.tables.Workers, worker, grown)
-		h.FoldedAt = int64(t.number)
-	}
-	for _, entry := range t.journal.stored {
-		t.store(t.tables.Journal, entry.Key, t.out.Bytes)
-	}
-	h.Folded.Add(h.Unfolded)
-	h.Journal, h.Unfolded = 0, model.Activity{}
-	// The roster served the journal, so it starts afresh too, and idle workers leave memory.
-	t.journal, t.voters = journal{}, nil
-	t.ForgetWorkers()
-	return nil
 }

@@ -36,9 +36,9 @@ type part struct {
 
 	journal journal
 	// voters are by number in the roster, with gaps. They hold for that version of that project.
-	voters        []*model.Voter
-	votersOf      *learner.Project
-	votersVersion uint64
+	voters   []*model.Voter
+	votersOf *learner.Project
+	votersAt learner.Version
 
 	lastTurn uint64
 }

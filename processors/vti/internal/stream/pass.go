@@ -97,7 +97,7 @@ func (t *turn) state() model.State {
 
 func (t *turn) startPass() error {
 	w := t.work
-	if !w.review && t.idle() && t.journal.entries() > 0 {
+	if !w.review && t.idle() && t.header.Journal > 0 {
 		return nil // a sweep had better wait one step for the workers' sums
 	}
 	// Copies are told from experts by what sweeps have learned, so the search waits until they

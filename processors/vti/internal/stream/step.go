@@ -51,9 +51,10 @@ type turn struct {
 	wasListed bool
 	// wanted are the classes that this turn has announced.
 	wanted map[answers.Class]bool
-	// passEnded and folding are for the journal, and judged lists the workers to judge now.
-	passEnded, folding bool
-	judged             []string
+	// fold is what the journal gives up now, and judged lists the workers to judge now.
+	fold      fold
+	judged    []string
+	passEnded bool
 	// forced is true if the header must be written whatever it holds.
 	forced bool
 	update schemas.ModelUpdate
@@ -153,7 +154,7 @@ func (st *step) run(turns []*turn) error {
 		}
 		t.writeJournal()
 	}
-	// 4. Fold the journals that are due into the workers' sums, and judge the workers whose sums have changed.
+	// 4. Fold what is due of the journals into the workers' sums, and judge the workers whose sums have changed.
 	if err := st.foldAndJudge(turns); err != nil {
 		return err
 	}
@@ -204,9 +205,11 @@ func (st *step) begin(turns []*turn) ([]*turn, error) {
 // look takes the project's parameters as they are now.
 func (t *turn) look(exact bool) {
 	t.now = t.project.Now(exact)
-	if t.votersOf != t.project || t.votersVersion != t.now.Version {
+	// While the journal goes round the crowd, it has the voters taken afresh a group at a time.
+	changed := t.votersAt.Changes != t.now.Version.Changes && t.header.Journal == 0
+	if t.votersOf != t.project || t.votersAt.Epoch != t.now.Version.Epoch || changed {
 		clear(t.voters)
-		t.votersOf, t.votersVersion = t.project, t.now.Version
+		t.votersOf, t.votersAt = t.project, t.now.Version
 	}
 	t.bind()
 }
