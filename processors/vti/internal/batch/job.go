@@ -64,8 +64,8 @@ func (j *Job) Projects() []*Project {
 		return j.projects
 	}
 	const maxCores = 8
-	for number := range min(runtime.GOMAXPROCS(0), maxCores) {
-		j.cores = append(j.cores, &core{number: number})
+	for range min(runtime.GOMAXPROCS(0), maxCores) {
+		j.cores = append(j.cores, new(core))
 	}
 	for _, p := range j.projects {
 		p.seal(j.cores)

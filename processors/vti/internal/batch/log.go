@@ -1,52 +1,41 @@
 package batch
 
-import (
-	"iter"
-	"math"
-
-	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
-	"github.com/crowdstream/crowdstream/schemas"
-)
+import "github.com/crowdstream/crowdstream/processors/vti/internal/answers"
 
 // log holds answers in the order they came, until it is known how many each task has.
 type log struct {
-	rows chunks[row]
-	// rich has the answers that a row cannot describe.
+	entries chunks[entry]
+	// rich has the answers that are not plain.
 	rich chunks[answers.Answer]
 }
 
-// row is an answer of one class, with no time, id or group, in a quarter of the room. An order of
-// zero stands for the next rich answer.
-type row struct {
-	task          int32
+// entry is a plain answer. With an order of zero, it stands for the rich one whose index is in worker.
+type entry struct {
+	// to is the task's number, until placeAnswers makes it the answer's place in the table.
+	to            int32
 	worker, order uint32
 	class         answers.Class
 }
 
 func (l *log) add(task int32, a *answers.Answer) {
-	plain := answers.Origin{Stamp: schemas.Stamp{Order: a.Stamp.Order & math.MaxUint32}}
-	if a.Origin == plain && a.Stamp.Order != 0 && a.Form == answers.Single && a.Group == 0 {
-		l.rows.add(row{task, a.Worker, uint32(a.Stamp.Order), a.Class})
+	if isPlain(a) {
+		l.entries.add(entry{task, a.Worker, uint32(a.Stamp.Order), a.Class})
 		return
 	}
-	l.rows.add(row{task: task})
+	l.entries.add(entry{to: task, worker: uint32(l.rich.len)})
 	l.rich.add(*a)
 }
 
-// copyOut writes each answer where place says for its task, unless that is nil.
-func (l *log) copyOut(place func(task int32) *answers.Answer) {
-	rich := 0
-	for r := range l.rows.all() {
-		switch to := place(r.task); {
-		case to == nil:
-		case r.order != 0:
-			to.Worker, to.Class, to.Stamp.Order = r.worker, r.class, uint64(r.order)
-		default:
-			*to = l.rich.parts[rich/chunkSize][rich%chunkSize]
+// copyOut writes a range of the answers to their places.
+func (l *log) copyOut(to *table, first, end int) {
+	var plain answers.Answer
+	for i := first; i < end; i++ {
+		e, answer := l.entries.at(i), &plain
+		plain.Worker, plain.Class, plain.Stamp.Order = e.worker, e.class, uint64(e.order)
+		if e.order == 0 {
+			answer = l.rich.at(int(e.worker))
 		}
-		if r.order == 0 {
-			rich++
-		}
+		to.set(int(e.to), answer)
 	}
 }
 
@@ -68,14 +57,4 @@ func (c *chunks[T]) add(item T) {
 	c.len++
 }
 
-func (c *chunks[T]) all() iter.Seq[T] {
-	return func(yield func(T) bool) {
-		for _, chunk := range c.parts {
-			for _, item := range chunk {
-				if !yield(item) {
-					return
-				}
-			}
-		}
-	}
-}
+func (c *chunks[T]) at(index int) *T { return &c.parts[index/chunkSize][index%chunkSize] }

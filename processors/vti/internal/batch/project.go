@@ -15,8 +15,9 @@ type Project struct {
 
 	// names numbers the tasks in the order in which they were first seen.
 	names cache.Cache
-	// While events come, the answers are in log. Afterwards sheet has them, task by task.
+	// While events come, the answers are in log, and afterwards in table. sheet has their lists and payloads.
 	log   log
+	table table
 	sheet answers.Sheet
 
 	// tasks are in the order of a sweep, whose minibatches are blocks. places has each number's index.
@@ -49,31 +50,34 @@ const maxBlocks, blockAnswers = 8, 64
 // seal lays the answers out task by task, resolves them and counts them.
 func (p *Project) seal(cores []*core) {
 	p.placeTasks()
-	if largest := p.makeRoom(); !p.ResolvesApart(largest) {
+	largest := p.placeAnswers()
+	p.table = newTable(p.log.entries.len, p.log.rich.len == 0)
+	p.share(cores, p.log.entries.len, func(_ *core, from, to int) { p.log.copyOut(&p.table, from, to) })
+	p.log = log{}
+	if !p.ResolvesApart(largest) {
 		cores = cores[:1]
 	}
 	p.share(cores, len(p.tasks), func(c *core, from, to int) {
-		p.layOut(from, to)
 		tally := p.tally(c)
 		for i := from; i < to; i++ {
 			t := p.sheetOf(c, &p.tasks[i])
 			t.Group()
 			c.activity.Edits += int64(p.Resolve(&t.Sheet, t.Deletions()))
 			p.tasks[i].size = int32(len(t.Answers))
+			p.table.store(int(p.tasks[i].from), t.Answers)
 			if t.CountVotes(); !t.Empty() {
 				tally.AddCounts(t, 1)
 				p.kind.AddTask(tally.Project, t, &p.Catalog, 1)
 			}
 		}
 	})
-	p.log = log{}
 	p.view.Voter = func(worker uint32) *model.Voter { return p.voters[worker] }
 }
 
 // placeTasks picks each task's block by its name. Parameters hold still during a block, so the
 // order of the rows cannot matter.
 func (p *Project) placeTasks() {
-	p.blocks = make([][]task, min(max(p.log.rows.len/(blockAnswers*p.Roster.Len()), 1), maxBlocks))
+	p.blocks = make([][]task, min(max(p.log.entries.len/(blockAnswers*p.Roster.Len()), 1), maxBlocks))
 	p.tasks, p.places = make([]task, p.names.Len()), make([]int32, p.names.Len())
 	hashes, next := make([]uint64, len(p.tasks)), make([]int32, len(p.blocks)+1)
 	blockOf := func(hash uint64) int { return int(hash>>56) * len(p.blocks) >> 8 }
@@ -98,40 +102,35 @@ func (p *Project) name(number int) string {
 	return name
 }
 
-// makeRoom gives each task its place in the sheet, and returns the most answers that one has.
-func (p *Project) makeRoom() (largest int) {
-	for row := range p.log.rows.all() {
-		p.numbered(int(row.task)).size++
+// placeAnswers gives each task and each answer its place in the table, and returns the most answers that a task has.
+func (p *Project) placeAnswers() (largest int) {
+	entries := &p.log.entries
+	next := make([]int32, len(p.tasks))
+	for i := range entries.len {
+		e := entries.at(i)
+		e.to = p.places[e.to]
+		next[e.to]++
 	}
 	var end int32
-	for i := range p.tasks {
-		t := &p.tasks[i]
-		largest = max(largest, int(t.size))
-		t.from, end = end, end+t.size
-		t.size = 0
+	for i, size := range next {
+		p.tasks[i].from, p.tasks[i].size = end, size
+		next[i] = end
+		end += size
+		largest = max(largest, int(size))
 	}
-	p.sheet.Answers = make([]answers.Answer, end)
+	for i := range entries.len {
+		e := entries.at(i)
+		next[e.to]++
+		e.to = next[e.to] - 1
+	}
 	return largest
 }
 
-// layOut copies the answers of a range of tasks from the log to the sheet.
-func (p *Project) layOut(from, to int) {
-	p.log.copyOut(func(number int32) *answers.Answer {
-		place := int(p.places[number])
-		if place < from || place >= to {
-			return nil
-		}
-		t := &p.tasks[place]
-		t.size++
-		return &p.sheet.Answers[t.from+t.size-1]
-	})
-}
-
-// sheetOf points the core's task at a task's answers and belief.
+// sheetOf gives the core's task a task's belief, and a copy of its answers.
 func (p *Project) sheetOf(c *core, held *task) *model.Task {
 	t := &c.task
 	t.Task, t.Belief = held.hash, held.belief
-	t.Answers = p.sheet.Answers[held.from:][:held.size:held.size]
+	t.Answers = p.table.load(int(held.from), int(held.size), t.Answers)
 	t.Choices, t.Payloads = p.sheet.Choices, p.sheet.Payloads
 	return t
 }

@@ -55,9 +55,12 @@ func (p *Project) Sheets(results bool) iter.Seq2[string, *model.Task] {
 		p.learn(p.job.cores)
 		c, open := new(core), p.open
 		if results {
-			p.record(p.job.cores)
 			c.inference.Use(&p.view)
-			open = p.conclude
+			open = func(c *core, held *task) *model.Task {
+				t := p.conclude(c, held)
+				model.Grade(p.kind, t, t)
+				return t
+			}
 		}
 		for number := range p.tasks {
 			c.task.Overflow.Reset() // a writer gives a large task one

@@ -115,6 +115,7 @@ func (p *Project) refit(c *core, tasks []task, restart bool) {
 		tally.AddBelief(t, 1)
 		c.belief = t.Belief
 		c.keep(&tasks[i].belief)
+		p.table.store(int(tasks[i].from), t.Answers)
 		c.activity.Moved += sums.Fixed[int64](c.inference.Shift * float64(t.Votes.Answers))
 	}
 }
@@ -125,7 +126,7 @@ func (p *Project) warm(c *core, tasks []task, changes *sums.Workers) {
 	c.coming = c.coming[:0]
 	for i := range tasks {
 		for at := range min(tasks[i].size, most) {
-			c.coming = append(c.coming, p.sheet.Answers[tasks[i].from+at].Worker)
+			c.coming = append(c.coming, p.table.rows[tasks[i].from+at].worker)
 		}
 	}
 	c.inference.Warm(c.coming, changes)
