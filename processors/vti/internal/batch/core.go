@@ -2,6 +2,7 @@ package batch
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/sums"
@@ -9,9 +10,8 @@ import (
 
 // core is what one goroutine works with.
 type core struct {
-	// number is the core's place among those that share some work. The first changes the project's
-	// sums, and the others gather their changes apart.
-	number   int
+	// A core that helps another gathers its changes to the project's sums apart.
+	helping  bool
 	totals   sums.Project
 	workers  sums.Workers
 	activity model.Activity
@@ -28,22 +28,34 @@ type core struct {
 	_ [64]byte
 }
 
-// itemsPerCore is the least work that is worth starting a core for.
-const itemsPerCore = 512
+// runSize is how many items a core takes at a time, and the least that is worth starting one for.
+const runSize = 256
+
+// inTurns has the cores take the numbers under count, each the next one as it falls free.
+func inTurns(cores, count int, work func(core, number int)) {
+	var taken atomic.Int64
+	take := func(core int) {
+		for next := int(taken.Add(1)); next <= count; next = int(taken.Add(1)) {
+			work(core, next-1)
+		}
+	}
+	var group sync.WaitGroup
+	for core := 1; core < min(cores, count); core++ {
+		group.Go(func() { take(core) })
+	}
+	take(0)
+	group.Wait()
+}
 
 // share splits a range among some cores, and then adds up their changes. Those are integers, so
 // the split does not matter.
 func (p *Project) share(cores []*core, count int, work func(c *core, from, to int)) {
-	cores = cores[:min(max(count/itemsPerCore, 1), len(cores))]
-	var group sync.WaitGroup
+	runs := max(count/runSize, 1)
+	cores = cores[:min(runs, len(cores))]
 	for i, c := range cores {
-		c.number = i
-		if i > 0 {
-			group.Go(func() { work(c, count*i/len(cores), count*(i+1)/len(cores)) })
-		}
+		c.helping = i > 0
 	}
-	work(cores[0], 0, count/len(cores))
-	group.Wait()
+	inTurns(len(cores), runs, func(core, run int) { work(cores[core], count*run/runs, count*(run+1)/runs) })
 	for _, c := range cores {
 		p.totals.Add(&c.totals)
 		for _, worker := range c.workers.Numbers {
@@ -56,7 +68,7 @@ func (p *Project) share(cores []*core, count int, work func(c *core, from, to in
 }
 
 func (p *Project) tally(c *core) model.Tally {
-	if c.number == 0 {
+	if !c.helping {
 		return model.Tally{Kind: p.kind, Catalog: &p.Catalog, Project: &p.totals, Workers: &p.workers}
 	}
 	return model.Tally{Kind: p.kind, Catalog: &p.Catalog, Project: &c.totals, Workers: &c.workers}

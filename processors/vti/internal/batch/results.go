@@ -24,7 +24,7 @@ func (p *Project) conclude(c *core, held *task) *model.Task {
 
 // Results yields the result of each task that has one, in the order first seen.
 func (p *Project) Results() iter.Seq[schemas.TaskResult] {
-	const pageSize = 16 * itemsPerCore
+	const pageSize = 32 * runSize
 	return func(yield func(schemas.TaskResult) bool) {
 		page := make([]schemas.TaskResult, min(pageSize, len(p.tasks)))
 		for first := 0; first < len(p.tasks); first += pageSize {

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"sync"
 	"sync/atomic"
 
 	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
@@ -14,24 +13,17 @@ func (j *Job) Sweep() bool {
 	var small []*Project
 	var swept atomic.Bool
 	for _, p := range j.Projects() {
-		if len(p.tasks) < 2*itemsPerCore {
+		if len(p.tasks) < 4*runSize {
 			small = append(small, p)
 		} else if p.sweep(j.cores) {
 			swept.Store(true)
 		}
 	}
-	var group sync.WaitGroup
-	var taken atomic.Int64
-	for i := range j.cores[:min(len(j.cores), len(small))] {
-		group.Go(func() {
-			for next := taken.Add(1); next <= int64(len(small)); next = taken.Add(1) {
-				if small[next-1].sweep(j.cores[i : i+1]) {
-					swept.Store(true)
-				}
-			}
-		})
-	}
-	group.Wait()
+	inTurns(len(j.cores), len(small), func(core, i int) {
+		if small[i].sweep(j.cores[core : core+1]) {
+			swept.Store(true)
+		}
+	})
 	return swept.Load()
 }
 
@@ -57,8 +49,8 @@ func (p *Project) sweepDue(cores []*core) bool {
 	p.record(cores)
 	known := len(p.families.Copies)
 	p.families = p.view.FindCopies(func(yield func(string, *sums.Worker) bool) {
-		for _, worker := range p.workers.Numbers {
-			if !yield(p.Roster.Name(worker), p.workers.At(worker)) {
+		for worker := range uint32(p.Roster.Len()) {
+			if sum := p.workers.Find(worker); sum != nil && !yield(p.Roster.Name(worker), sum) {
 				return
 			}
 		}
