@@ -21,6 +21,8 @@ type Job struct {
 	projects []*Project
 	last     *Project
 	cores    []*core
+	// answers counts those of the sealed projects.
+	answers int
 }
 
 // NewJob returns an empty job.
@@ -69,6 +71,7 @@ func (j *Job) Projects() []*Project {
 	}
 	for _, p := range j.projects {
 		p.seal(j.cores)
+		j.answers += len(p.table.rows)
 	}
 	return j.projects
 }

@@ -9,11 +9,12 @@ import (
 
 // Sweep infers every task again in each project that has yet to converge, and reports whether any had.
 func (j *Job) Sweep() bool {
-	// A large project is shared among the cores. Small ones take a core each.
+	// A project takes one core if it is too small to split, or to keep the others waiting long.
+	const turnsPerCore = 4
 	var small []*Project
 	var swept atomic.Bool
 	for _, p := range j.Projects() {
-		if len(p.tasks) < 4*runSize {
+		if len(p.tasks) < 4*runSize || len(p.table.rows) < j.answers/(turnsPerCore*len(j.cores)) {
 			small = append(small, p)
 		} else if p.sweep(j.cores) {
 			swept.Store(true)
@@ -134,8 +135,8 @@ func (p *Project) record(cores []*core) {
 	}
 	p.share(cores, len(p.tasks), func(c *core, from, to int) {
 		tally := p.tally(c)
-		for number := from; number < to; number++ {
-			t := p.open(c, p.numbered(number))
+		for i := from; i < to; i++ {
+			t := p.open(c, &p.tasks[i])
 			model.Grade(p.kind, t, t)
 			tally.AddRecords(t)
 		}
