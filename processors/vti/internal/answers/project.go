@@ -86,11 +86,17 @@ func (p *Project) Accepts(class Class) bool {
 	return len(p.declared) == 0 || p.declared[p.Catalog.Classes[class].Key]
 }
 
-// Read appends the answer that an event gives, which is the payload if there is one.
+// Read appends the answer that an event gives, which is its payload if payloadOf finds one.
 //
 // An answer of an undeclared class is kept although it is rejected. Otherwise what counts would
 // depend on whether the answer or the settings came first.
-func (p *Project) Read(event *schemas.Label, payload []byte, to *Sheet) (kept bool, rejection error) {
+func (p *Project) Read(event *schemas.Label, payloadOf func(*schemas.Label) ([]byte, error), to *Sheet) (kept bool, rejection error) {
+	var payload []byte
+	if event.Kind == schemas.KindLabel || event.Kind == schemas.KindGold {
+		if payload, rejection = payloadOf(event); rejection != nil {
+			return false, rejection
+		}
+	}
 	answer := Answer{Origin: OriginAt(event.Timing, event.ID), Group: uint32(Hash(event.Group))}
 	var err error
 	switch {

@@ -83,14 +83,8 @@ func (j *Job) Find(name string) *Project {
 }
 
 func (p *Project) add(event *schemas.Label) (rejection error) {
-	var payload []byte
-	if event.Kind == schemas.KindLabel || event.Kind == schemas.KindGold {
-		if payload, rejection = p.kind.Payload(event); rejection != nil {
-			return rejection
-		}
-	}
 	p.sheet.Answers = p.sheet.Answers[:0]
-	kept, rejection := p.Read(event, payload, &p.sheet)
+	kept, rejection := p.Read(event, p.kind.Payload, &p.sheet)
 	if kept {
 		number, _ := p.names.Add(event.Task, nil)
 		p.log.add(int32(number), &p.sheet.Answers[0])

@@ -104,13 +104,7 @@ func (t *turn) admit() error {
 
 // answer returns the reason for a rejection.
 func (t *turn) answer(event *schemas.Label) (rejection error) {
-	var payload []byte
-	if event.Kind == schemas.KindLabel || event.Kind == schemas.KindGold {
-		if payload, rejection = t.now.Kind.Payload(event); rejection != nil {
-			return rejection
-		}
-	}
-	kept, rejection := t.Read(event, payload, &t.room.arrivals.Sheet)
+	kept, rejection := t.Read(event, t.now.Kind.Payload, &t.room.arrivals.Sheet)
 	if kept {
 		t.room.arrivals.link(t.visitTo(event.Task))
 		t.update.Labels++
