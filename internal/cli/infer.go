@@ -59,7 +59,9 @@ func (c *inferCommand) Run(ctx context.Context, streams *Streams) error {
 	}
 	fit, err := baselines.Start(c.Method, job.model)
 	if err == nil {
-		err = converge(ctx, streams, fit)
+		bar := streams.startProgress("learning")
+		err = vti.Converge(ctx, &shownFit{Fit: fit, bar: bar})
+		bar.clear()
 	}
 	// Files come first, so that a reader that stops early, such as head, doesn't lose them.
 	if err == nil && c.Workers != "" {
@@ -84,14 +86,17 @@ func (c *inferCommand) Run(ctx context.Context, streams *Streams) error {
 	return nil
 }
 
-// converge is vti.Converge with a count of the passes.
-func converge(ctx context.Context, streams *Streams, fit vti.Fit) error {
-	bar := streams.startProgress("learning")
-	defer bar.clear()
-	for passes := int64(1); ctx.Err() == nil && fit.Iterate(); passes++ {
-		bar.show(passes, -1)
-	}
-	return ctx.Err()
+// shownFit shows a count of a fit's passes.
+type shownFit struct {
+	vti.Fit
+	bar    *progress
+	passes int64
+}
+
+func (f *shownFit) Iterate() bool {
+	f.bar.show(f.passes, -1)
+	f.passes++
+	return f.Fit.Iterate()
 }
 
 func (c *inferCommand) writeTasks(ctx context.Context, streams *Streams, results iter.Seq[schemas.TaskResult]) (summary taskSummary, err error) {
