@@ -3,6 +3,7 @@ package batch
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
 	"github.com/crowdstream/crowdstream/schemas"
@@ -76,12 +77,26 @@ func (p *Project) Verdicts() iter.Seq2[string, *model.WorkerResult] {
 	return func(yield func(string, *model.WorkerResult) bool) {
 		p.learn(p.job.cores)
 		p.record(p.job.cores)
-		for _, name := range slices.Sorted(slices.Values(p.Roster.Names())) {
-			result := p.view.Judge(p.workers.At(p.Roster.Number(name)))
+		results := make([]model.WorkerResult, p.Roster.Len())
+		p.share(p.job.cores, len(results), func(_ *core, from, to int) {
+			for worker := from; worker < to; worker++ {
+				if sum := p.workers.Find(uint32(worker)); sum != nil {
+					results[worker] = p.view.Judge(sum)
+				}
+			}
+		})
+		for _, worker := range p.workersByName() {
+			name, result := p.Roster.Name(worker), &results[worker]
 			result.Version, result.Banned, result.Family = version, p.Banned(name), p.families.Of[name]
-			if result.Labels > 0 && !yield(name, &result) {
+			if result.Labels > 0 && !yield(name, result) {
 				return
 			}
 		}
 	}
+}
+
+func (p *Project) workersByName() []uint32 {
+	return slices.SortedFunc(slices.Values(p.workers.Numbers), func(a, b uint32) int {
+		return strings.Compare(p.Roster.Name(a), p.Roster.Name(b))
+	})
 }
