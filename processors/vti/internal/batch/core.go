@@ -21,6 +21,7 @@ type core struct {
 	belief    model.Belief
 	result    model.Result
 	coming    []uint32
+	voters    recentVoters
 	// shares and terms are room for beliefs, which would otherwise be allocated one by one.
 	shares []model.Share
 	terms  []int64

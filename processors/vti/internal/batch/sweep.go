@@ -79,11 +79,11 @@ func (p *Project) learn(cores []*core) {
 	if p.voters == nil {
 		p.voters = make([]*model.Voter, p.Roster.Len())
 	}
-	p.share(cores, len(p.voters), func(_ *core, from, to int) {
+	p.share(cores, len(p.voters), func(c *core, from, to int) {
 		for worker := from; worker < to; worker++ {
 			p.voters[worker] = snapshot.Newcomer
 			if sum := p.workers.Find(uint32(worker)); sum != nil {
-				p.voters[worker] = snapshot.Voter(sum, p.families.Of[p.Roster.Name(uint32(worker))])
+				p.voters[worker] = c.voters.derive(snapshot, sum, p.families.Of[p.Roster.Name(uint32(worker))])
 			}
 		}
 	})
