@@ -38,6 +38,8 @@ type numbers struct {
 	mark string
 	// pointIsDecimal says that 1.234 is a little over one.
 	pointIsDecimal bool
+	// pointIsUnsure says that 1.234 may be a stored number, or text like the rest.
+	pointIsUnsure bool
 }
 
 // numbers takes the decimal mark from the flag, or else from the values in the sample that
@@ -58,7 +60,7 @@ func (t *table) numbers(columns []int, mark string) numbers {
 	if shown[decimalPoint] && !shown[decimalComma] {
 		mark = cmp.Or(mark, decimalPoint)
 	} else if shown[decimalComma] && !shown[decimalPoint] {
-		mark = cmp.Or(mark, decimalComma)
+		return numbers{mark: cmp.Or(mark, decimalComma), pointIsDecimal: mark == decimalPoint, pointIsUnsure: t.typed && mark == ""}
 	}
 	// Semicolons are how a spreadsheet saves CSV where the point groups thousands.
 	return numbers{mark: mark, pointIsDecimal: t.typed || mark == decimalPoint || (mark == "" && t.delimiter != ';')}
@@ -117,6 +119,7 @@ func (n numbers) choose(field, text string, readings map[string]float64) (float6
 	switch {
 	case !isPoint && !isComma:
 		return 0, fmt.Errorf("%s %s is not a number", field, phrase.Quote(text))
+	case isPoint && isComma && n.pointIsUnsure && strings.Contains(text, "."):
 	case !isPoint, isComma && n.mark == decimalComma:
 		return comma, nil
 	case !isComma, point == comma, n.mark == decimalPoint, n.pointIsDecimal && !strings.Contains(text, ","):

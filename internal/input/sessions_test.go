@@ -180,3 +180,28 @@ func TestAnErasureInAFileCannotNameAVideoOrATask(t *testing.T) {
 	assert.Equal(t, "erase w2", brief(labels.events))
 	assert.Contains(t, labels.printed, "cannot name a task")
 }
+
+func TestAPointAmongAWorkbooksDecimalCommasIsNotGuessed(t *testing.T) {
+	views := func(length, played any) string {
+		rows := [][]any{{"user", "video", "video_length_s", "played_s"}, {"u", "v", length, played}, {"u", "v", 90, "2,5"}}
+		return workbook(t, map[string][][]any{"Views": rows}, nil)
+	}
+	assert.ErrorContains(t, readWith(Sessions, views("3.600", 1), SessionFlags{}).err, `"3.600" could be 3.6 or 3600; pass --decimal`)
+	for _, c := range []struct {
+		length, played any
+		mark           string
+		want           float64
+	}{
+		{"3.600", 1, "comma", 3600},
+		{1.234, 1, "point", 1.234},
+		{"1,234", 1, "", 1.234},
+		{"1.500,5", 1, "", 1500.5},
+		{1.234, 0.5, "", 1.234},
+		{1.234, 0.5, "comma", 1.234},
+	} {
+		got := readWith(Sessions, views(c.length, c.played), SessionFlags{Decimal: c.mark})
+		require.NoError(t, got.err, c)
+		assert.Equal(t, c.want, got.events[0].Length.Value, c)
+		assert.Equal(t, 2.5, got.events[1].Played.Value, c)
+	}
+}
