@@ -2,6 +2,7 @@ package repeats
 
 import (
 	"iter"
+	"math/bits"
 	"slices"
 
 	"github.com/crowdstream/crowdstream/processors"
@@ -57,11 +58,12 @@ func (m *Memory) planSpills(coming int) (spills []spill) {
 // ratio returns how many times the later views a run must hold to stay unmerged.
 func (m *Memory) ratio(r *run) float64 {
 	// Lanes are of one size, so with one ratio they would all merge their largest runs at once.
-	ratio := 0.5 + 0.5*float64(r.lane)/laneCount
+	// Neighbours spill in the same minibatch, and so their ratios are the furthest apart.
+	spread := float64(bits.Reverse8(uint8(r.lane))) / laneCount
 	if r.size > m.filtered {
-		return 4 * ratio // each such run costs every view a read
+		return 2 + 2*spread // each such run costs every view a read
 	}
-	return ratio
+	return 0.2 + 0.4*spread
 }
 
 func (m *Memory) spill(s *spill, out *processors.Effects) {
@@ -77,7 +79,7 @@ func (m *Memory) spill(s *spill, out *processors.Effects) {
 	merged := run{lane: s.lane, depth: s.depth}
 	out.Entries = merged.fill(out.Entries, lane.viewsWith(s.lists), m.limits, lane.spilledAt)
 	lane.runs = append(slices.Delete(lane.runs, s.depth, len(lane.runs)), merged)
-	lane.recent.clear()
+	lane.recent = viewSet{} // were the cells kept, every lane would in time have those of its busiest window
 }
 
 // viewsWith yields the lane's recent views and those in the lists.

@@ -111,6 +111,26 @@ func TestRepeatsKeepLittleInMemoryAndEachViewOnceInTheArchive(t *testing.T) {
 	require.NotContains(t, commit(t, r, archive, numbered(0, views, 1)), FirstSeen)
 }
 
+func TestNoMinibatchMergesFarMoreThanItsShare(t *testing.T) {
+	const window, minibatch, views = 64 * laneCount, 8 * laneCount, 20 * 64 * laneCount
+	archive := &processors.Memory{}
+	m := smallRepeats(t, archive)
+	m.limits = limits{window: window, filtered: views}
+	for first := 0; first < views; first += minibatch {
+		var effects processors.Effects
+		_, err := m.Admit(nil, numbered(first, minibatch, 1), &effects)
+		require.NoError(t, err)
+		written := 0
+		for _, entry := range effects.Entries {
+			if entry.Table == bucketsTable {
+				written += len(entry.Value) / seenViewBytes
+			}
+		}
+		require.Less(t, written, 5*minibatch, "after %d views", first)
+		archive.Apply(effects.Entries)
+	}
+}
+
 func FuzzStoredEntries(f *testing.F) {
 	whole := &processors.Memory{}
 	commit(f, smallRepeats(f, whole), whole, numbered(0, 700, 1))

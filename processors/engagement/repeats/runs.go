@@ -19,7 +19,8 @@ const (
 	bucketsTable = "views"
 	// bucketViews is the most views that a run's buckets hold on average.
 	bucketViews = 64
-	maxDepth    = 64
+	// maxDepth is beyond what the least ratio allows.
+	maxDepth = 128
 )
 
 // run is a hash table of views in the archive. It is written once, and read until it is merged.

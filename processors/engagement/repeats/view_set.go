@@ -41,11 +41,6 @@ func (s *viewSet) add(view seenView) {
 	}
 }
 
-func (s *viewSet) clear() {
-	clear(s.cells)
-	s.size = 0
-}
-
 // placeOf spreads names over so many buckets, or words of a filter.
 func placeOf(name uint64, places int) int { return int(uint64(uint32(name)) * uint64(places) >> 32) }
 
