@@ -110,7 +110,7 @@ func (m *Memory) probes() (probes []probe) {
 	for _, view := range m.views {
 		runs := m.laneOf(view).runs
 		for i := range runs {
-			if runs[i].filter.mayHold(view.name) && view.name != 0 {
+			if view.name != 0 && !runs[i].filter.Lacks(view.name) {
 				probes = append(probes, probe{view.name, &runs[i]})
 			}
 		}
@@ -143,7 +143,7 @@ func (m *Memory) read(probes []probe, spills []spill) (found viewSet, err error)
 func (m *Memory) readOnce(probes []probe, keys []string, found *viewSet) ([][]byte, error) {
 	wanted := len(keys)
 	for _, probe := range probes {
-		keys = append(keys, probe.run.bucketKey(placeOf(probe.name, probe.run.buckets())))
+		keys = append(keys, probe.run.bucketKey(bucketOf(probe.name, probe.run.buckets())))
 	}
 	lists, err := m.readBuckets(keys)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/crowdstream/crowdstream/processors"
+	"github.com/crowdstream/crowdstream/processors/internal/bloom"
 	"github.com/crowdstream/crowdstream/schemas"
 )
 
@@ -19,6 +20,8 @@ const (
 	bucketsTable = "views"
 	// bucketViews is the most views that a run's buckets hold on average.
 	bucketViews = 64
+	// viewsPerWord gives a filter two bytes a view.
+	viewsPerWord = 4
 	// maxDepth is beyond what the least ratio allows.
 	maxDepth = 128
 )
@@ -29,10 +32,12 @@ type run struct {
 	lane, depth int
 	size        int
 	// filter spares nearly every new view a read of its bucket. A very large run has none.
-	filter nameFilter
+	filter bloom.Filter
 }
 
 func (r *run) buckets() int { return (r.size + bucketViews - 1) / bucketViews }
+
+func bucketOf(name uint64, buckets int) int { return int(uint64(uint32(name)) * uint64(buckets) >> 32) }
 
 func (r *run) key() string { return strconv.Itoa(r.lane) + ":" + strconv.Itoa(r.depth) }
 
@@ -56,12 +61,12 @@ func (r *run) fill(entries []schemas.Entry, views iter.Seq[seenView], limits lim
 		r.size++
 	}
 	if r.size <= limits.filtered {
-		r.filter = newNameFilter(r.size)
+		r.filter = make(bloom.Filter, (r.size+viewsPerWord-1)/viewsPerWord)
 	}
 	sizes := make([]int, r.buckets())
 	for view := range views {
-		sizes[placeOf(view.name, len(sizes))] += seenViewBytes
-		r.filter.add(view.name)
+		sizes[bucketOf(view.name, len(sizes))] += seenViewBytes
+		r.filter.Add(view.name)
 	}
 	lists, room := make([][]byte, len(sizes)), make([]byte, r.size*seenViewBytes)
 	for bucket, size := range sizes {
@@ -70,7 +75,7 @@ func (r *run) fill(entries []schemas.Entry, views iter.Seq[seenView], limits lim
 		}
 	}
 	for view := range views {
-		list := &lists[placeOf(view.name, len(lists))]
+		list := &lists[bucketOf(view.name, len(lists))]
 		*list = view.appendTo(*list)
 	}
 	for bucket, list := range lists {

@@ -40,28 +40,3 @@ func (s *viewSet) add(view seenView) {
 		s.size++
 	}
 }
-
-// placeOf spreads names over so many buckets, or words of a filter.
-func placeOf(name uint64, places int) int { return int(uint64(uint32(name)) * uint64(places) >> 32) }
-
-// nameFilter is a Bloom filter that keeps each name's four bits in one word. An empty filter
-// may hold anything.
-type nameFilter []uint64
-
-// newNameFilter takes two bytes a name, and passes one other name in two hundred.
-func newNameFilter(names int) nameFilter { return make(nameFilter, (names+3)/4) }
-
-func (f nameFilter) add(name uint64) {
-	if len(f) > 0 {
-		f[placeOf(name, len(f))] |= filterBits(name)
-	}
-}
-
-func (f nameFilter) mayHold(name uint64) bool {
-	return len(f) == 0 || filterBits(name)&^f[placeOf(name, len(f))] == 0
-}
-
-// filterBits uses the middle of a name. The top picks its lane, and the bottom its word.
-func filterBits(name uint64) uint64 {
-	return 1<<(name>>32&63) | 1<<(name>>38&63) | 1<<(name>>44&63) | 1<<(name>>50&63)
-}
