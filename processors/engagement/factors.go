@@ -98,7 +98,7 @@ func (u *users) eachResident(visit func(Factors) error) error {
 	u.mu.Lock()
 	for slot := range int32(u.rows.Len()) {
 		if row := u.rows.At(slot); !row.Blank() {
-			all = append(all, factorsOf(u.seats[slot].id, row))
+			all = append(all, factorsOf(u.ids[slot], row))
 		}
 	}
 	u.mu.Unlock()

@@ -34,7 +34,7 @@ func (p *Processor) Step(batch processors.Minibatch[schemas.Session], out *proce
 	}
 	defer clear(s.events)
 	p.countIgnored(batch.Shard, out.Ignored[ignored:])
-	if s.slots, err = s.users.seat(s.slots[:0], s.events); err != nil {
+	if s.slots, err = s.users.seat(s.slots, s.events); err != nil {
 		return fmt.Errorf("reading the users of shard %d: %w", batch.Shard, err)
 	}
 	out.Scores = slices.Grow(out.Scores, len(s.events))
@@ -90,7 +90,7 @@ func (w *workspace) apply(
 		user := users.rows.At(slots[i])
 		if event.Erase {
 			user.Clear()
-			users.change(slots[i])
+			users.unsaved.Add(slots[i])
 			continue
 		}
 		length, before := storedLength(event.Length.Value), user.Clock
@@ -99,7 +99,7 @@ func (w *workspace) apply(
 		}
 		out.Scores = append(out.Scores, w.scoreAndLearn(shard, event, &view, &f))
 		if user.Clock != before {
-			users.change(slots[i])
+			users.unsaved.Add(slots[i])
 		}
 	}
 }
@@ -117,6 +117,6 @@ func (p *Processor) flush(number int, s *shard, out *processors.Effects) error {
 	for _, table := range p.tables() {
 		table.Flush(number, out)
 	}
-	s.users.flush(out)
+	s.users.flush(s.events, out)
 	return s.erasures.flush(out)
 }

@@ -20,12 +20,15 @@ type users struct {
 	partial bool
 
 	mu    sync.Mutex
-	slots map[string]int32
+	slots map[interest.Digest]int32
 	rows  interest.Rows
-	seats []seat
+	// ids has each slot's, but only if there is no archive to hold them.
+	ids []string
 
-	free    []int32
-	changes []int32
+	seats []seat
+	free  []int32
+	// unsaved are the users to store, or to delete if their row is blank by then.
+	unsaved interest.SlotSet
 	// hand is where the search for idle users goes on from.
 	hand int
 	// warmed is never read. See interest.Row.Warm.
@@ -33,39 +36,51 @@ type users struct {
 }
 
 type seat struct {
-	id string
+	user interest.Digest
+	// event is the index, in their last step, of one that has the user's id.
+	event int32
+	taken bool
 	// active is set by each event, and cleared as the hand passes.
-	active, changed bool
+	active bool
 }
 
 func newUsers(archive processors.Archive, width int) *users {
-	return &users{archive: archive, partial: archive != nil, slots: map[string]int32{}, rows: interest.Rows{Width: width}}
+	return &users{archive: archive, partial: archive != nil, slots: map[interest.Digest]int32{}, rows: interest.Rows{Width: width}}
 }
 
-// seat appends the slot of each event's user, after fetching those who are only in the archive.
-func (u *users) seat(slots []int32, events []*schemas.Session) ([]int32, error) {
+// seat returns the slot of each event's user, after fetching those who are only in the archive.
+func (u *users) seat(room []int32, events []*schemas.Session) (slots []int32, err error) {
+	slots = room[:0]
 	var absent []string
 	for _, event := range events {
-		slot, found := u.slots[event.User]
+		slot, found := u.slots[interest.DigestOf(event.User)]
 		if !found {
-			if slot = u.add(event.User); u.partial {
-				absent = append(absent, u.seats[slot].id)
-			}
+			slot = u.add(event.User)
+		}
+		if !found && u.partial {
+			absent = append(absent, event.User)
 		}
 		slots = append(slots, slot)
 	}
-	if len(absent) == 0 {
-		return slots, nil
+	for i, slot := range slots {
+		u.seats[slot].event, u.seats[slot].active = int32(i), true
 	}
-	values, err := u.archive.Get(usersTable, absent)
+	return slots, u.fetch(absent)
+}
+
+func (u *users) fetch(ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	values, err := u.archive.Get(usersTable, ids)
 	for i := 0; err == nil && i < len(values); i++ {
 		if values[i] != nil {
 			u.mu.Lock()
-			err = decodeUser(u.rows.At(u.slots[absent[i]]), absent[i], values[i])
+			err = decodeUser(u.rows.At(u.slots[interest.DigestOf(ids[i])]), ids[i], values[i])
 			u.mu.Unlock()
 		}
 	}
-	return slots, err
+	return err
 }
 
 func (u *users) add(id string) (slot int32) {
@@ -76,43 +91,35 @@ func (u *users) add(id string) (slot int32) {
 	} else {
 		slot, u.seats = u.rows.Add(), append(u.seats, seat{})
 	}
-	id = strings.Clone(id)
-	u.slots[id], u.seats[slot] = slot, seat{id: id}
+	if u.archive == nil {
+		u.ids = append(u.ids, strings.Clone(id))
+	}
+	user := interest.DigestOf(id)
+	u.slots[user], u.seats[slot] = slot, seat{user: user, taken: true}
 	return slot
 }
 
 func (u *users) remove(slot int32) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	delete(u.slots, u.seats[slot].id)
+	delete(u.slots, u.seats[slot].user)
 	u.rows.At(slot).Clear()
 	u.seats[slot], u.free = seat{}, append(u.free, slot)
 }
 
-// warm marks users as active, and brings their rows into the cache.
+// warm brings users' rows into the cache.
 func (u *users) warm(slots []int32) {
 	var sum float32
 	for _, slot := range slots {
-		u.seats[slot].active = true
 		sum += u.rows.At(slot).Warm()
 	}
 	u.warmed = sum
 }
 
-// change notes that a user must be stored, or deleted if their row is blank by then.
-func (u *users) change(slot int32) {
-	if seat := &u.seats[slot]; !seat.changed {
-		seat.changed, u.changes = true, append(u.changes, slot)
-	}
-}
-
-func (u *users) flush(out *processors.Effects) {
-	for i, slot := range u.changes {
-		if i%lockedViews == 0 {
-			u.warm(u.changes[i:min(i+lockedViews, len(u.changes))])
-		}
-		u.seats[slot].changed = false
-		entry := schemas.Entry{Table: usersTable, Key: u.seats[slot].id}
+// flush takes the events that were last seated.
+func (u *users) flush(events []*schemas.Session, out *processors.Effects) {
+	for slot := range u.unsaved.Drain() {
+		entry := schemas.Entry{Table: usersTable, Key: events[u.seats[slot].event].User}
 		if row := u.rows.At(slot); row.Blank() {
 			u.remove(slot)
 		} else {
@@ -120,7 +127,6 @@ func (u *users) flush(out *processors.Effects) {
 		}
 		out.Entries = append(out.Entries, entry)
 	}
-	u.changes = u.changes[:0]
 }
 
 // evict removes idle users until limit are left. All changes must have been committed.
@@ -129,7 +135,7 @@ func (u *users) evict(limit int) {
 		u.hand = (u.hand + 1) % len(u.seats)
 		if seat := &u.seats[u.hand]; seat.active {
 			seat.active = false
-		} else if seat.id != "" {
+		} else if seat.taken {
 			u.remove(int32(u.hand))
 			u.partial = true
 		}
@@ -140,7 +146,7 @@ func (u *users) evict(limit int) {
 func (u *users) get(id string) (interest.Row, error) {
 	row := interest.NewRow(u.rows.Width)
 	u.mu.Lock()
-	if slot, found := u.slots[id]; found {
+	if slot, found := u.slots[interest.DigestOf(id)]; found {
 		row.Set(u.rows.At(slot))
 	}
 	u.mu.Unlock()

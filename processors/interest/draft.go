@@ -5,9 +5,9 @@ import "slices"
 // Draft is a private copy of some of a table's rows. One goroutine reads and changes it with no
 // lock, and then merges what it learned into the table, or resets it.
 type Draft struct {
-	table   *Table
-	byKey   map[string]*Copy
-	striped [stripeCount][]*Copy
+	table    *Table
+	byDigest map[Digest]*Copy
+	striped  [stripeCount][]*Copy
 	// fetched counts each stripe's copies that hold their row.
 	fetched [stripeCount]int
 	// copies and rows outlast a reset, to be used again.
@@ -24,6 +24,7 @@ type Copy struct {
 	fetched Row
 	added   float32
 	key     string
+	digest  Digest
 	// slot is the row's in its stripe, or absent.
 	slot int32
 }
@@ -32,20 +33,21 @@ const absent = -1
 
 // NewDraft returns a draft with no rows.
 func (t *Table) NewDraft() *Draft {
-	return &Draft{table: t, byKey: map[string]*Copy{}, rows: Rows{Width: t.width}}
+	return &Draft{table: t, byDigest: map[Digest]*Copy{}, rows: Rows{Width: t.width}}
 }
 
 // Want returns the copy of a key's row, which is not ready until Fetch. The key must last until Reset.
 func (d *Draft) Want(key string) *Copy {
-	if c := d.byKey[key]; c != nil {
+	digest := DigestOf(key)
+	if c := d.byDigest[digest]; c != nil {
 		return c
 	}
-	if len(d.byKey) == len(d.copies) {
+	if len(d.byDigest) == len(d.copies) {
 		d.copies = append(d.copies, &Copy{Row: d.rows.At(d.rows.Add()), fetched: d.rows.At(d.rows.Add())})
 	}
-	c, stripe := d.copies[len(d.byKey)], stripeOf(key)
-	c.key, c.added = key, 0
-	d.byKey[key] = c
+	c, stripe := d.copies[len(d.byDigest)], stripeOf(key)
+	c.key, c.digest, c.added = key, digest, 0
+	d.byDigest[digest] = c
 	d.striped[stripe] = append(d.striped[stripe], c)
 	return c
 }
@@ -66,7 +68,7 @@ func (d *Draft) fetch(s *stripe, copies []*Copy) {
 	// In loops of their own, cache misses overlap.
 	for _, c := range copies {
 		c.slot = absent
-		if slot, found := s.slots[c.key]; found {
+		if slot, found := s.slots[c.digest]; found {
 			c.slot = slot
 		}
 	}
@@ -122,22 +124,21 @@ func (d *Draft) Merge(shard int) {
 }
 
 func (d *Draft) merge(s *stripe, copies []*Copy, shard int) {
-	t, unsaved := d.table, &d.table.unsaved[shard]
+	t := d.table
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range copies {
 		if c.slot == absent {
 			c.slot = t.slot(s, c.key)
 		}
-		d.warmed += float32(t.placesOf(s, c.slot)[shard].index)
+		d.warmed += float32(t.placesOf(s, c.slot)[shard])
 	}
 	for _, c := range copies {
 		d.warmed += s.part(&t.placesOf(s, c.slot)[shard]).Warm() + s.pooled.At(c.slot).Warm()
 	}
 	for _, c := range copies {
-		at := &t.placesOf(s, c.slot)[shard]
-		row, part := s.pooled.At(c.slot), s.part(at)
-		if len(t.unsaved) == 1 {
+		row, part := s.pooled.At(c.slot), s.part(&t.placesOf(s, c.slot)[shard])
+		if t.shards == 1 {
 			// Nothing else changes the row, and so rounding need not depend on where drafts end.
 			row.Set(c.Row)
 			part.Set(c.Row)
@@ -146,20 +147,16 @@ func (d *Draft) merge(s *stripe, copies []*Copy, shard int) {
 			row.absorb(learned, t.memory)
 			part.absorb(learned, t.memory)
 		}
-		if at.listedIn != unsaved.round {
-			at.listedIn = unsaved.round
-			unsaved.keys = append(unsaved.keys, s.keys[c.slot])
-			unsaved.parts = append(unsaved.parts, part)
-		}
+		s.unsaved[shard].Add(c.slot)
 	}
 }
 
 // Reset drops the copies.
 func (d *Draft) Reset() {
-	for _, c := range d.copies[:len(d.byKey)] {
+	for _, c := range d.copies[:len(d.byDigest)] {
 		c.key = ""
 	}
-	clear(d.byKey)
+	clear(d.byDigest)
 	for i := range d.striped {
 		d.striped[i], d.fetched[i] = d.striped[i][:0], 0
 	}

@@ -2,6 +2,7 @@ package interest
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -91,4 +92,16 @@ func TestLengthBands(t *testing.T) {
 	for seconds, band := range map[float32]int{0: 0, 0.001: 1, 1: 1, 1.9: 4, 2: 5, 60: 24, 64: 25, 1e7: LengthBands - 1} {
 		require.Equal(t, band, LengthBand(seconds), seconds)
 	}
+}
+
+func TestSlotSetDrainsEachSlotOnceInOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		slots := rapid.SliceOf(rapid.Int32Range(0, 300)).Draw(t, "slots")
+		var set SlotSet
+		for _, slot := range slots {
+			set.Add(slot)
+		}
+		require.Equal(t, slices.Compact(slices.Sorted(slices.Values(slots))), slices.Collect(set.Drain()))
+		require.Empty(t, slices.Collect(set.Drain()))
+	})
 }

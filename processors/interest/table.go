@@ -27,52 +27,37 @@ type Table struct {
 	name    string
 	width   int
 	memory  *Memory
+	shards  int
 	stripes [stripeCount]stripe
-	unsaved []unsaved
 }
 
-const (
-	stripeCount = 16
-	// warmRows is how many rows are warmed at a time.
-	warmRows = 64
-)
+const stripeCount = 16
 
+// stripeOf does not use the digest, so that rows come in the same order in every run.
 func stripeOf(key string) int { return int(xxhash.Sum64String(key) % stripeCount) }
 
 // stripe holds the rows whose keys hash alike.
 type stripe struct {
 	mu            sync.RWMutex
-	slots         map[string]int32
+	slots         map[Digest]int32
 	keys          []string
 	pooled, parts Rows
 	// places[slot·shards + shard] says where that part is.
 	places []place
+	// unsaved has, for each shard, the slots whose parts it has changed since its last flush.
+	unsaved []SlotSet
 }
 
-type place struct {
-	// index is one more than the part's, or zero if there is none.
-	index int32
-	// listedIn is the last round of its shard in which the part changed.
-	listedIn uint32
-}
-
-// unsaved lists the parts that a shard has changed in this round, which ends with a flush.
-type unsaved struct {
-	round uint32
-	keys  []string
-	parts []Row
-	// warmed is never read. See Row.Warm.
-	warmed float32
-}
+// place is one more than the index of a part, or zero if there is none.
+type place int32
 
 // NewTable returns an empty table that is stored under the given name.
 func NewTable(name string, shards, width int, memory *Memory) *Table {
-	t := &Table{name: name, width: width, memory: memory, unsaved: make([]unsaved, shards)}
+	t := &Table{name: name, width: width, memory: memory, shards: shards}
 	for i := range t.stripes {
-		t.stripes[i] = stripe{slots: map[string]int32{}, pooled: Rows{Width: width}, parts: Rows{Width: width}}
-	}
-	for shard := range t.unsaved {
-		t.unsaved[shard].round = 1
+		t.stripes[i] = stripe{
+			slots: map[Digest]int32{}, pooled: Rows{Width: width}, parts: Rows{Width: width}, unsaved: make([]SlotSet, shards),
+		}
 	}
 	return t
 }
@@ -100,56 +85,50 @@ func (t *Table) All() iter.Seq2[string, Row] {
 
 // slot adds a blank row for a new key. A slot never changes.
 func (t *Table) slot(s *stripe, key string) int32 {
-	slot, found := s.slots[key]
+	digest := DigestOf(key)
+	slot, found := s.slots[digest]
 	if !found {
-		key, slot = strings.Clone(key), s.pooled.Add()
-		s.slots[key] = slot
-		s.keys = append(s.keys, key)
-		s.places = append(s.places, make([]place, len(t.unsaved))...)
+		slot = s.pooled.Add()
+		s.slots[digest] = slot
+		s.keys = append(s.keys, strings.Clone(key))
+		s.places = append(s.places, make([]place, t.shards)...)
 	}
 	return slot
 }
 
 // placesOf returns the place of each shard's part of a row.
 func (t *Table) placesOf(s *stripe, slot int32) []place {
-	return s.places[int(slot)*len(t.unsaved):][:len(t.unsaved)]
+	return s.places[int(slot)*t.shards:][:t.shards]
 }
 
 // part returns the part at a place, and adds a blank one if need be.
 func (s *stripe) part(at *place) Row {
-	if at.index == 0 {
-		at.index = s.parts.Add() + 1
+	if *at == 0 {
+		*at = place(s.parts.Add() + 1)
 	}
-	return s.parts.At(at.index - 1)
+	return s.parts.At(int32(*at - 1))
 }
 
-// Flush adds the parts that a shard changed to the shared entries. It takes no lock, since no
-// other shard writes them.
+// Flush adds the parts that a shard changed to the shared entries.
 func (t *Table) Flush(shard int, out *processors.Effects) {
-	changed := &t.unsaved[shard]
-	for i, part := range changed.parts {
-		if i%warmRows == 0 {
-			for _, part := range changed.parts[i:min(i+warmRows, len(changed.parts))] {
-				changed.warmed += part.Warm()
-			}
-		}
-		value := out.Keep(part.Append(out.Bytes))
-		out.Shared = append(out.Shared, schemas.Entry{Table: t.name, Key: changed.keys[i], Value: value})
+	for i := range t.stripes {
+		t.flushStripe(&t.stripes[i], shard, out)
 	}
-	changed.endRound()
 }
 
-func (u *unsaved) endRound() {
-	u.round = max(u.round+1, 1) // zero is for a part that was never listed
-	u.keys, u.parts = u.keys[:0], u.parts[:0]
+// flushStripe shares the lock, since all that it writes is the shard's own.
+func (t *Table) flushStripe(s *stripe, shard int, out *processors.Effects) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for slot := range s.unsaved[shard].Drain() {
+		value := out.Keep(s.part(&t.placesOf(s, slot)[shard]).Append(out.Bytes))
+		out.Shared = append(out.Shared, schemas.Entry{Table: t.name, Key: s.keys[slot], Value: value})
+	}
 }
 
 // Put replaces a shard's parts with those of the entries that belong to this table. If they are
 // the whole of its parts, it forgets the others, and no row is seen between the two.
 func (t *Table) Put(shard int, entries []schemas.Entry, whole bool) error {
-	if whole {
-		t.unsaved[shard].endRound()
-	}
 	var striped [stripeCount][]*schemas.Entry
 	for i := range entries {
 		if entry := &entries[i]; entry.Table == t.name {
@@ -168,8 +147,11 @@ func (t *Table) Put(shard int, entries []schemas.Entry, whole bool) error {
 func (t *Table) putStripe(s *stripe, shard int, entries []*schemas.Entry, whole bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if whole {
+		clear(s.unsaved[shard])
+	}
 	for slot := int32(0); whole && int(slot) < len(s.keys); slot++ {
-		if at := &t.placesOf(s, slot)[shard]; at.index != 0 {
+		if at := &t.placesOf(s, slot)[shard]; *at != 0 {
 			s.part(at).Clear()
 			t.pool(s, slot)
 		}
@@ -190,7 +172,7 @@ func (t *Table) pool(s *stripe, slot int32) {
 	row := s.pooled.At(slot)
 	row.Clear()
 	for _, at := range t.placesOf(s, slot) {
-		if at.index != 0 {
+		if at != 0 {
 			row.absorb(s.part(&at), t.memory)
 		}
 	}
