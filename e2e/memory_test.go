@@ -47,8 +47,10 @@ func TestMemoryWithEndlessTasksAndUsers(t *testing.T) {
 // soak feeds one instance ten usual runs, and holds each one's peak resident size to the first's.
 // A run is one transaction, and so arrives as a backlog. Otherwise the peak would depend on whether
 // the instance happened to fall behind and fill its minibatches.
+//
+// The filters of views' names grow by design, until long after the last run, so their size is taken off.
 func soak(d *deployment, next func(i int) (schemas.Label, schemas.Session)) {
-	const runs, megabyte = 10, 1 << 20
+	const runs, megabyte, filterBytesPerView = 10, 1 << 20, 2
 	t := d.t
 	t.Parallel()
 	d.startAll(1)
@@ -69,8 +71,10 @@ func soak(d *deployment, next func(i int) (schemas.Label, schemas.Session)) {
 		}))
 		must(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
 		must(t, d.awaitIdle())
-		peaks = append(peaks, instance.PeakResident()/megabyte)
-		t.Logf("run %2d: a peak of %.0f MB, and %.0f MB when idle", run+1, peaks[run], instance.Resident()/megabyte)
+		filters := float64((run+1)*pairs*filterBytesPerView) / megabyte
+		peaks = append(peaks, instance.PeakResident()/megabyte-filters)
+		t.Logf("run %2d: a peak of %.0f MB beside %.0f MB of filters, and %.0f MB in all when idle",
+			run+1, peaks[run], filters, instance.Resident()/megabyte)
 	}
 	pipelines, err := instance.Status(t.Context())
 	must(t, err)

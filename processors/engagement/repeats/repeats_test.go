@@ -131,6 +131,25 @@ func TestNoMinibatchMergesFarMoreThanItsShare(t *testing.T) {
 	}
 }
 
+func TestFiltersTakeTwoBytesAViewUntilTheirRunsAreLarge(t *testing.T) {
+	const minibatch, filtered = 4 * laneCount, 64
+	archive := &processors.Memory{}
+	m := smallRepeats(t, archive)
+	m.limits = limits{window: minibatch, filtered: filtered}
+	for views := minibatch; views <= 12*filtered*laneCount; views += minibatch {
+		commit(t, m, archive, numbered(views, minibatch, 1))
+		bytes, runs := 0, 0
+		for _, lane := range m.lanes {
+			for _, r := range lane.runs {
+				bytes += 8 * len(r.filter)
+				runs++
+			}
+		}
+		const rounding = 8
+		require.LessOrEqual(t, bytes, 2*min(views, 2*filtered*laneCount)+rounding*runs, "after %d views", views)
+	}
+}
+
 func FuzzStoredEntries(f *testing.F) {
 	whole := &processors.Memory{}
 	commit(f, smallRepeats(f, whole), whole, numbered(0, 700, 1))
