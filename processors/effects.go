@@ -42,6 +42,10 @@ type Rejection struct {
 func (e *Effects) Keep(grown []byte) []byte {
 	value := grown[len(e.Bytes):len(grown):len(grown)]
 	e.Bytes = grown
+	// Growing by append would copy the kept values again and again, and they would pin every copy.
+	if cap(grown)-len(grown) < len(value) {
+		e.Bytes = make([]byte, 0, 2*cap(grown))
+	}
 	return value
 }
 

@@ -23,6 +23,10 @@ type Cells []Cell
 func (c *Cells) AddColumn(column uint32, rows []Cell, scale int64) {
 	cells := *c
 	at := cells.start(column)
+	if at == len(cells) || cells[at].Column != column {
+		*c = cells.insertColumn(at, column, rows, scale)
+		return
+	}
 	for _, cell := range rows {
 		// A busy worker's column has every row already.
 		if at < len(cells) && cells[at].Row == cell.Row && cells[at].Column == column {
@@ -33,6 +37,16 @@ func (c *Cells) AddColumn(column uint32, rows []Cell, scale int64) {
 		}
 		at++
 	}
+}
+
+// insertColumn moves the later cells only once.
+func (c Cells) insertColumn(at int, column uint32, rows []Cell, scale int64) Cells {
+	c = append(c, rows...)
+	copy(c[at+len(rows):], c[at:])
+	for i, cell := range rows {
+		c[at+i] = Cell{column, cell.Row, scale * cell.Amount}
+	}
+	return c
 }
 
 // start returns the index at which a column starts, or would. It counts in place of branching on
