@@ -107,7 +107,9 @@ func (r *reader) read(ctx context.Context) ([]run, error) {
 	last := &runs[len(runs)-1]
 	last.next, last.behind = r.next, r.next < min(fetched.Stable, r.limit)
 	last.fetched = fetched.Records
-	r.maxBytes = min(max(r.runBytes*fetched.WireBytes/total, r.runBytes/32), r.runBytes)
+	if len(fetched.Records) > 0 { // a transaction's end marker says nothing of the ratio
+		r.maxBytes = min(max(r.runBytes*fetched.WireBytes/total, r.runBytes/32), r.runBytes)
+	}
 	return runs, nil
 }
 
