@@ -121,7 +121,7 @@ func (t *turn) pickGroups() {
 		return
 	}
 	for range j.groups {
-		cost := float64(min(j.groups[j.next].changes, groupWorkers, t.Roster.Len()))
+		cost := float64(min(j.groups[j.next].changes, groupWorkers, t.Roster.Len()-j.next*groupWorkers))
 		if cost > j.credit {
 			break
 		}
