@@ -54,21 +54,21 @@ func (b beat) after(t time.Time) time.Time {
 	return b.origin.Add(since - past + b.interval)
 }
 
-// turns has a place for each of a pipeline's shards that may work on a backlog at once. More
+// permits has a place for each of a pipeline's shards that may work on a backlog at once. More
 // would be no faster, and each holds tens of megabytes.
-type turns chan struct{}
+type permits chan struct{}
 
 // gatherer cuts the runs of a shard's readers into minibatches.
 type gatherer struct {
 	from <-chan run
 	// promised holds what each input's reader said with its last run.
-	promised map[state.Input]promise
-	turns    turns
-	hasTurn  bool
+	promised  map[state.Input]promise
+	permits   permits
+	hasPermit bool
 }
 
 // gather waits for a first run, then takes more until the minibatch is full, or is due and has
-// what each input held at that time. It may take a turn, which lasts until endTurn.
+// what each input held at that time. It may take a permit, which lasts until returnPermit.
 func (g *gatherer) gather(ctx context.Context, wait time.Duration, due time.Time) (runs []run) {
 	timer := time.NewTimer(wait)
 	defer timer.Stop()
@@ -80,11 +80,11 @@ func (g *gatherer) gather(ctx context.Context, wait time.Duration, due time.Time
 	var size fullness
 	for !size.full() {
 		behind, awaited := g.outlook(due)
-		if behind && !g.hasTurn {
-			if !g.takeTurn(ctx) {
+		if behind && !g.hasPermit {
+			if !g.takePermit(ctx) {
 				return nil
 			}
-			progressed, due = time.Now(), time.Now() // others may be waiting for the turn
+			progressed, due = time.Now(), time.Now() // others may be waiting for the permit
 			continue
 		}
 		expecting := behind || awaited && len(runs) > 0
@@ -140,18 +140,18 @@ func (g *gatherer) receive(ctx context.Context, timer *time.Timer) (next run, ar
 	return next, false
 }
 
-func (g *gatherer) takeTurn(ctx context.Context) bool {
+func (g *gatherer) takePermit(ctx context.Context) bool {
 	select {
-	case g.turns <- struct{}{}:
-		g.hasTurn = true
+	case g.permits <- struct{}{}:
+		g.hasPermit = true
 	case <-ctx.Done():
 	}
-	return g.hasTurn
+	return g.hasPermit
 }
 
-func (g *gatherer) endTurn() {
-	if g.hasTurn {
-		<-g.turns
-		g.hasTurn = false
+func (g *gatherer) returnPermit() {
+	if g.hasPermit {
+		<-g.permits
+		g.hasPermit = false
 	}
 }

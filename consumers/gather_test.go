@@ -42,7 +42,7 @@ func (l *flowingLog) Fetch(ctx context.Context, from kafka.FetchRequest) (kafka.
 }
 
 // gathering starts a reader for each log, and returns what gathers their next minibatch.
-func gathering(t *testing.T, turns turns, logs ...*flowingLog) (*gatherer, func() int) {
+func gathering(t *testing.T, permits permits, logs ...*flowingLog) (*gatherer, func() int) {
 	runs, pace := make(chan run), beat{time.Now(), 100 * time.Millisecond}
 	var readers sync.WaitGroup
 	t.Cleanup(readers.Wait)
@@ -52,7 +52,7 @@ func gathering(t *testing.T, turns turns, logs ...*flowingLog) (*gatherer, func(
 		r := &reader{log: log, Input: input, limit: math.MaxInt64, runBytes: runBytes}
 		readers.Go(func() { _ = r.feed(t.Context(), pace, runs) })
 	}
-	g := &gatherer{from: runs, promised: map[state.Input]promise{}, turns: turns}
+	g := &gatherer{from: runs, promised: map[state.Input]promise{}, permits: permits}
 	return g, func() (events int) {
 		for _, run := range g.gather(t.Context(), idleAfter, pace.after(time.Now())) {
 			events += run.events()
@@ -99,16 +99,16 @@ func TestAnInputThatHangsDelaysTheOthersOnce(t *testing.T) {
 
 func TestABacklogFillsMinibatchesBesideAnInputThatHasNone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		_, next := gathering(t, make(turns, 1), &flowingLog{backlog: 1e6, delay: 60 * time.Millisecond}, &flowingLog{delay: time.Millisecond})
+		_, next := gathering(t, make(permits, 1), &flowingLog{backlog: 1e6, delay: 60 * time.Millisecond}, &flowingLog{delay: time.Millisecond})
 		for range 3 {
 			require.GreaterOrEqual(t, next(), minibatchEvents)
 		}
 	})
 }
 
-func TestOnlyBacklogsTakeTurns(t *testing.T) {
+func TestOnlyBacklogsNeedPermits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		one := make(turns, 1)
+		one := make(permits, 1)
 		holder, first := gathering(t, one, &flowingLog{backlog: 1e6})
 		_, second := gathering(t, one, &flowingLog{backlog: 1e6})
 		_, flowing := gathering(t, one, &flowingLog{delay: time.Millisecond})
@@ -117,14 +117,14 @@ func TestOnlyBacklogsTakeTurns(t *testing.T) {
 		go func() { waiting <- second() }()
 		require.Positive(t, flowing())
 		require.Empty(t, waiting)
-		holder.endTurn()
+		holder.returnPermit()
 		require.GreaterOrEqual(t, <-waiting, minibatchEvents)
 	})
 }
 
-func TestATurnIsNotHeldUntilTheMinibatchIsDue(t *testing.T) {
+func TestAPermitIsNotHeldUntilTheMinibatchIsDue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, _ := gathering(t, make(turns, 1), &flowingLog{backlog: 10_000})
+		g, _ := gathering(t, make(permits, 1), &flowingLog{backlog: 10_000})
 		runs := g.gather(t.Context(), idleAfter, time.Now().Add(time.Minute))
 		require.Equal(t, int64(10_000), runs[len(runs)-1].next)
 	})

@@ -55,8 +55,8 @@ func (o *owner) serve(ctx context.Context) error {
 
 // commitLoop stops between commits, since one that is cut short costs a reload.
 func (o *owner) commitLoop(ctx, drain context.Context, from <-chan run, to chan<- *outbox) error {
-	input := gatherer{from: from, promised: map[state.Input]promise{}, turns: o.pipeline.turns}
-	defer input.endTurn()
+	input := gatherer{from: from, promised: map[state.Input]promise{}, permits: o.pipeline.permits}
+	defer input.returnPermit()
 	var lastWork time.Time
 	lastInput, lastCheck, due := time.Now(), time.Now(), time.Now()
 	for ctx.Err() == nil && drain.Err() == nil {
@@ -76,13 +76,13 @@ func (o *owner) commitLoop(ctx, drain context.Context, from <-chan run, to chan<
 			lastCheck = time.Now()
 		}
 		if len(runs) == 0 && !pending && !replaying {
-			input.endTurn()
+			input.returnPermit()
 			continue
 		}
 		due = o.beat().after(time.Now())
 		o.busy.Store(true)
 		out, err := o.commit(drain, runs)
-		input.endTurn()
+		input.returnPermit()
 		if err != nil {
 			return err
 		}
@@ -108,7 +108,7 @@ func (o *owner) commitLoop(ctx, drain context.Context, from <-chan run, to chan<
 // idlePause spaces idle steps out while other shards have a backlog, so that all together take
 // little from it.
 func (o *owner) idlePause() time.Duration {
-	if len(o.pipeline.turns) == 0 {
+	if len(o.pipeline.permits) == 0 {
 		return 0
 	}
 	return min(idleAfter*time.Duration(o.config.Shards), 4*checkInterval)

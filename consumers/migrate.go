@@ -43,8 +43,8 @@ func (s *shard) migrate(ctx context.Context) error {
 	}
 	// Taking turns bounds the memory of many shards.
 	select {
-	case s.pipeline.turns <- struct{}{}:
-		defer func() { <-s.pipeline.turns }()
+	case s.pipeline.permits <- struct{}{}:
+		defer func() { <-s.pipeline.permits }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}

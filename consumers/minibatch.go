@@ -163,7 +163,7 @@ func (m *minibatch) apply(runs []run, unerased []schemas.Person, number uint64, 
 		m.recall(who)
 	}
 	m.eachOriginal(runs, m.add)
-	at := stepping{shard: m.shard, number: number, republish: republish, behind: len(runs) > 0 && runs[len(runs)-1].behind}
+	at := stepping{shard: m.shard, number: number, republish: republish, behind: leaveBacklog(runs)}
 	if err := m.step(at, &m.effects); err != nil {
 		return err
 	}

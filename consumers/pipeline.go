@@ -16,7 +16,7 @@ type Pipeline struct {
 	keeper   processors.Keeper
 	rewriter processors.Rewriter
 	spares   *spares
-	turns    turns
+	permits  permits
 }
 
 // model is the part of processors.Processor that does not depend on the type of event.
@@ -54,14 +54,14 @@ type stepping struct {
 // NewPipeline returns the pipeline that reads the given topic.
 func NewPipeline[E any, P schemas.Event[E]](input schemas.Topic, processor processors.Processor[E]) Pipeline {
 	spares := &spares{newEvents: func() events { return &typedEvents[E, P]{processor: processor} }}
-	// One turn more than there are cores keeps them busy while a shard waits for Kafka or Redis.
-	turns := make(turns, max(runtime.GOMAXPROCS(0), 2))
+	// With one core there are still two, so that a shard works while another waits for Kafka or Redis.
+	permits := make(permits, max(runtime.GOMAXPROCS(0), 2))
 	keeper, _ := processor.(processors.Keeper)
 	rewriter, ok := processor.(processors.Rewriter)
 	if !ok {
 		rewriter = noRewriter{}
 	}
-	return Pipeline{input: input, model: processor, keeper: keeper, rewriter: rewriter, spares: spares, turns: turns}
+	return Pipeline{input: input, model: processor, keeper: keeper, rewriter: rewriter, spares: spares, permits: permits}
 }
 
 type typedEvents[E any, P schemas.Event[E]] struct {

@@ -3,6 +3,7 @@ package consumers
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -39,6 +40,15 @@ func (r *run) events() int {
 		return len(r.records)
 	}
 	return r.bytes / smallEventBytes
+}
+
+// leaveBacklog reports whether some input holds more after the last of its runs.
+func leaveBacklog(runs []run) bool {
+	behind := map[state.Input]bool{}
+	for i := range runs {
+		behind[runs[i].Input] = runs[i].behind
+	}
+	return slices.Contains(slices.Collect(maps.Values(behind)), true)
 }
 
 // recycle is for runs that have been committed, as have all before them.

@@ -16,7 +16,7 @@ type Header struct {
 	// Workers and Journal count the entries of those tables, and Verdicts those of each verdict.
 	Workers, Journal int64
 	Verdicts         [len(model.Verdicts)]int64
-	// Folded is the activity that the table of workers shows, and Unfolded that in the journal.
+	// Folded is the activity that the table of workers surely shows. Unfolded is the rest, some of which it may.
 	Folded, Unfolded model.Activity
 	// FoldedAt is the minibatch that last changed the table of workers.
 	FoldedAt int64

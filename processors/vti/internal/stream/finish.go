@@ -47,7 +47,7 @@ func (l lookups) values(place int) [][]byte {
 	return l[place].Values
 }
 
-// finish stores the part's header, and keeps its project in the backlog if there is more to do.
+// finish stores the part's header, and keeps its project in the agenda if there is more to do.
 func (t *turn) finish() {
 	w, h := t.work, &t.header
 	t.storeShortlist()
@@ -64,12 +64,12 @@ func (t *turn) finish() {
 	t.announceUpdate()
 	switch {
 	case !owed:
-		t.shard.backlog.done(w)
+		t.shard.agenda.done(w)
 	case t.starved, t.background && t.idle() && h.Totals.Records <= records.SmallPart:
 		// It had no share of the budget, or is small enough to finish while it is in memory.
 		t.unfinished = append(t.unfinished, w)
 	default:
-		t.shard.backlog.push(w)
+		t.shard.agenda.push(w)
 	}
 }
 

@@ -95,7 +95,7 @@ func (t *turn) storeFold(stored [][]byte) error {
 	}
 	if f.whole {
 		h.Folded.Add(h.Unfolded)
-		h.Unfolded = model.Activity{}
+		h.Unfolded, t.work.roundsToWait = model.Activity{}, 0
 		// The roster served the journal, so it starts afresh too, and idle workers leave memory.
 		t.journal, t.voters = journal{}, nil
 		t.ForgetWorkers()

@@ -38,7 +38,7 @@ type group struct {
 
 const (
 	groupWorkers = 256
-	// A round takes at most maxAge minibatches. All groups are folded when they have maxWorkers.
+	// A round of a steady roster takes at most maxAge minibatches. All is folded once it has maxWorkers.
 	maxAge, maxWorkers = 32, 1 << 16
 )
 
@@ -96,7 +96,8 @@ func (t *turn) groupChanges() {
 	changes.Reset()
 }
 
-// earnCredit pays for the step's share of a round. That is large while the project is young and learns fast.
+// earnCredit adds the largest of three numbers of workers: enough to end a round in time, the share
+// by which the project has grown, since a young one learns fast, and the step's budget.
 func (t *turn) earnCredit() {
 	j, h := &t.journal, &t.header
 	waited := uint64(1)
@@ -108,7 +109,8 @@ func (t *turn) earnCredit() {
 	j.credit += max(share*float64(len(t.Roster.Names())), float64(t.budget.fold))
 	j.minibatch = t.number
 	if t.passEnded {
-		j.credit += groupWorkers
+		j.credit += groupWorkers // so that a small crowd's next sweep need not wait
+		t.work.roundsToWait = 2
 	}
 }
 
@@ -128,6 +130,7 @@ func (t *turn) pickGroups() {
 		j.credit -= cost
 		t.foldNext()
 	}
+	t.fold.whole = !slices.ContainsFunc(j.groups, func(g group) bool { return g.changes > 0 })
 }
 
 func (t *turn) foldNext() {
@@ -139,5 +142,6 @@ func (t *turn) foldNext() {
 		h.Folded.Add(j.earlier)
 		h.Unfolded.Subtract(j.earlier)
 		j.earlier = h.Unfolded
+		t.work.roundsToWait = max(t.work.roundsToWait-1, 0)
 	}
 }

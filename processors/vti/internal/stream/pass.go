@@ -10,7 +10,7 @@ import (
 // A task is revisited, with no event of its own, only by a pass: one cursor that goes through all
 // of a part's tasks, a few in each step. A pass starts for one of two reasons.
 //
-//   - A review holds the tasks to new orders or settings. It starts at once.
+//   - A review holds the tasks to new orders or settings. It starts in the project's next turn from the agenda.
 //   - A sweep brings them up to date with what has been learned, when model.Schedule says so.
 //
 // Both do the same to a task.
@@ -97,12 +97,13 @@ func (t *turn) state() model.State {
 
 func (t *turn) startPass() error {
 	w := t.work
-	if !w.review && t.idle() && t.header.Journal > 0 {
-		return nil // a sweep had better wait one step for the workers' sums
+	unfolded := w.roundsToWait > 0 || (t.idle() && t.header.Journal > 0)
+	if unfolded && !w.review {
+		return nil // a sweep or a search must go by the workers' sums as the last sweep left them
 	}
 	// Copies are told from experts by what sweeps have learned, so the search waits until they
 	// end, or under traffic until they move little.
-	if w.search && (!t.sweepDue() || (!t.idle() && t.header.Steady(t.state(), &t.now.Totals))) {
+	if w.search && !unfolded && (!t.sweepDue() || (!t.idle() && t.header.Steady(t.state(), &t.now.Totals))) {
 		w.search = false
 		t.project.FindCopies()
 		t.look(false)

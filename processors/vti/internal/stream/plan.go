@@ -21,11 +21,11 @@ const (
 	idleBudget = 4096
 	// A step with events does busyBudget of each kind of work, and one more for every busyShare events.
 	busyBudget, busyShare = 128, 128
-	// Each project that is taken from the backlog must be worth about this many visits.
+	// Each project that is taken from the agenda must be worth about this many visits.
 	visitsPerProject = 16
 )
 
-// plan gives a turn to each project that has events, and to the first few in the backlog.
+// plan gives a turn to each project that has events, and to the first few in the agenda.
 func (st *step) plan() ([]*turn, error) {
 	s := st.shard
 	news, surveyed, err := s.Learner.TakeNews(s.Number)
@@ -34,14 +34,14 @@ func (st *step) plan() ([]*turn, error) {
 	}
 	st.surveyed = surveyed
 	for _, n := range news {
-		s.backlog.hear(n)
+		s.agenda.hear(n)
 	}
 	size := idleBudget
 	if !st.idle() {
 		size = busyBudget + len(st.events)/busyShare
 	}
 	p := planner{step: st, byProject: map[string]*turn{}}
-	for _, w := range s.backlog.pop(size / visitsPerProject) {
+	for _, w := range s.agenda.pop(size / visitsPerProject) {
 		p.turnOf(w.project).background = true
 	}
 	err = p.sortEvents()
@@ -60,7 +60,7 @@ type planner struct {
 func (p *planner) turnOf(project string) *turn {
 	t := p.byProject[project]
 	if t == nil {
-		t = &turn{step: p.step, work: p.shard.backlog.workOn(project)}
+		t = &turn{step: p.step, work: p.shard.agenda.workOn(project)}
 		p.byProject[project] = t
 		p.turns = append(p.turns, t)
 	}

@@ -35,8 +35,8 @@ type Shard struct {
 	// republishBelow is the version that every result must reach.
 	republishBelow int64
 	// parts are the projects in memory.
-	parts   map[string]*part
-	backlog backlog
+	parts  map[string]*part
+	agenda agenda
 	// unconfirmed are the last step's shared entries, which the learner gets once they are committed.
 	unconfirmed []schemas.Entry
 	// fault is an error that Pending could not report.
@@ -59,7 +59,7 @@ func Open(config Config) (*Shard, error) {
 // Pending is processors.Processor's.
 func (s *Shard) Pending() bool {
 	s.confirm()
-	return s.fault != nil || !s.backlog.empty() || s.Learner.HasNews(s.Number)
+	return s.fault != nil || !s.agenda.empty() || s.Learner.HasNews(s.Number)
 }
 
 // confirm is for when the last step is known to be committed.
@@ -100,7 +100,7 @@ func (s *Shard) evict() {
 		if excess <= 0 {
 			break
 		}
-		if work := s.backlog.byProject[p.Name]; work != nil {
+		if work := s.agenda.byProject[p.Name]; work != nil {
 			work.pass.inArchive = true
 		}
 		rest := p.weight() - excess

@@ -37,7 +37,7 @@ type turn struct {
 	work *work
 	// orders and answers are the project's events, as indexes into the minibatch.
 	orders, answers []int32
-	// background is true if the project was taken from the backlog, and starved if those before it
+	// background is true if the project was taken from the agenda, and starved if those before it
 	// had then spent the budget.
 	background, starved bool
 
@@ -122,7 +122,7 @@ func (s *Shard) Step(batch processors.Minibatch[schemas.Label], out *processors.
 	if err != nil {
 		return err
 	}
-	s.backlog.pushFront(st.unfinished)
+	s.agenda.pushFront(st.unfinished)
 	st.storeOrders()
 	slices.SortFunc(out.Rejected[rejected:], func(a, b processors.Rejection) int { return a.Event - b.Event })
 	s.unconfirmed = Clone(out.Shared[shared:])
@@ -180,7 +180,7 @@ func (st *step) begin(turns []*turn) ([]*turn, error) {
 	for _, t := range turns {
 		if t.storedHeader == nil && !t.hasEvents() && !t.work.check && !t.work.judging.owed() {
 			delete(s.parts, t.Name)
-			s.backlog.done(t.work)
+			s.agenda.done(t.work)
 			continue
 		}
 		s.clock++

@@ -6,8 +6,8 @@ import (
 	"github.com/crowdstream/crowdstream/processors/vti/internal/learner"
 )
 
-// backlog holds the projects that may have background work, in the order of their turns.
-type backlog struct {
+// agenda holds the projects that may have background work, in the order of their turns.
+type agenda struct {
 	// Someone is waiting for a review, so reviews have a queue of their own.
 	reviews, others queue
 	byProject       map[string]*work
@@ -28,6 +28,8 @@ type work struct {
 	review bool
 	// search asks for a search for copies, once the sweeps have ended.
 	search bool
+	// roundsToWait counts the journal's rounds until the workers' sums show all of the last pass.
+	roundsToWait int
 
 	judging judging
 	// folds is what the header's JudgedAt becomes once no worker waits, and check asks to compare
@@ -38,7 +40,7 @@ type work struct {
 
 func (w *work) reviewing() bool { return w.review || (w.pass.running && w.pass.review) }
 
-func (b *backlog) workOn(project string) *work {
+func (b *agenda) workOn(project string) *work {
 	w := b.byProject[project]
 	if w == nil {
 		if b.byProject == nil {
@@ -50,7 +52,7 @@ func (b *backlog) workOn(project string) *work {
 	return w
 }
 
-func (b *backlog) hear(news *learner.News) {
+func (b *agenda) hear(news *learner.News) {
 	w := b.workOn(news.Project)
 	w.judging.add(news.Workers...)
 	w.judging.all = w.judging.all || news.AllWorkers
@@ -59,10 +61,10 @@ func (b *backlog) hear(news *learner.News) {
 	b.push(w)
 }
 
-func (b *backlog) empty() bool { return len(b.reviews.works)+len(b.others.works) == 0 }
+func (b *agenda) empty() bool { return len(b.reviews.works)+len(b.others.works) == 0 }
 
 // enqueue returns the queue that the work must be added to, or nil if it is there.
-func (b *backlog) enqueue(w *work) *queue {
+func (b *agenda) enqueue(w *work) *queue {
 	q := &b.others
 	if w.reviewing() {
 		q = &b.reviews
@@ -74,14 +76,14 @@ func (b *backlog) enqueue(w *work) *queue {
 	return q
 }
 
-func (b *backlog) push(w *work) {
+func (b *agenda) push(w *work) {
 	if q := b.enqueue(w); q != nil {
 		q.works = append(q.works, w)
 	}
 }
 
 // pushFront is for work that should go on before the rest.
-func (b *backlog) pushFront(works []*work) {
+func (b *agenda) pushFront(works []*work) {
 	fronts := map[*queue][]*work{}
 	for _, w := range works {
 		if q := b.enqueue(w); q != nil {
@@ -94,7 +96,7 @@ func (b *backlog) pushFront(works []*work) {
 }
 
 // pop gives the reviews up to half of the places, and the others the rest.
-func (b *backlog) pop(most int) []*work {
+func (b *agenda) pop(most int) []*work {
 	reviews := b.reviews.pop(most / 2)
 	return append(reviews, b.others.pop(most-len(reviews))...)
 }
@@ -112,7 +114,7 @@ func (q *queue) pop(most int) (popped []*work) {
 }
 
 // done forgets work that has nothing left, unless it waits for its turn.
-func (b *backlog) done(w *work) {
+func (b *agenda) done(w *work) {
 	if w.queue == nil {
 		delete(b.byProject, w.project)
 	}
