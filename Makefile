@@ -2,7 +2,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X github.com/crowdstream/crowdstream/internal/cli.version=$(VERSION)
 PACKAGES ?= ./...
 # RACE=1 adds the race detector, which needs a C compiler.
-GO_TEST := go test $(if $(RACE),-race)
+# Without -pgo=off, every package would be compiled once more for cmd/crowdstream.
+GO_TEST := go test -pgo=off $(if $(RACE),-race)
 # These only measure the models on much data, and the detector would make them take minutes.
 MEASURING_TESTS := Accura|PublicSets|Cost|CopiesOfTheBusiest
 # The packages whose tests change with real servers. The others would only repeat make test.
@@ -15,7 +16,7 @@ export RAPID_SEED ?= 1
 CHAOS := KAFKA_PROXIED=1 KAFKA_OPTS="-Xmx512m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC" \
 	scripts/services.sh run go test -tags chaos -count=1 -timeout 1h -v ./e2e
 
-.PHONY: accuracy build dist docs test test-browser test-integration test-containers chaos chaos-short chaos-unfenced soak lint services-up services-down bench bench-peers
+.PHONY: accuracy build dist docs test test-browser test-integration test-containers chaos chaos-short chaos-unfenced soak lint services-up services-down bench bench-peers pgo
 
 build:
 	CGO_ENABLED=0 go build -ldflags "$(LDFLAGS)" -o bin/crowdstream ./cmd/crowdstream
@@ -33,9 +34,9 @@ accuracy:
 test:
 ifdef RACE
 	$(GO_TEST) -skip '$(MEASURING_TESTS)' $(PACKAGES)
-	go test -run '$(MEASURING_TESTS)' $(PACKAGES)
+	go test -pgo=off -run '$(MEASURING_TESTS)' $(PACKAGES)
 else
-	go test $(PACKAGES)
+	$(GO_TEST) $(PACKAGES)
 endif
 
 test-browser:
@@ -81,6 +82,14 @@ bench: build
 bench-peers: build $(PEERS)/.venv/installed $(PEERS)/streams/target/installed
 	go build -o bin/bench ./bench
 	scripts/services.sh run bin/bench --peers $(BENCH_FLAGS)
+
+# -trimpath keeps the builder's folders out of the profile.
+pgo:
+	CGO_ENABLED=0 go build -trimpath -pgo=off -o bin/crowdstream ./cmd/crowdstream
+	go build -o bin/bench ./bench
+	rm -rf bin/profiles
+	scripts/services.sh run bin/bench --rows labels,unkeyed,views,latency,projects,classes,task --runs 1 --profiles bin/profiles
+	go tool pprof -proto bin/profiles/*.prof >cmd/crowdstream/default.pgo
 
 $(PEERS)/.venv/installed: $(PEERS)/requirements.txt
 	python3 -m venv $(@D)

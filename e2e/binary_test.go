@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 
 func build(dir string, flags ...string) (string, error) {
 	path := filepath.Join(dir, "crowdstream")
-	args := append(append([]string{"build", "-o", path}, flags...), "../cmd/crowdstream")
+	args := append(append([]string{"build", "-pgo=off", "-o", path}, flags...), "../cmd/crowdstream")
 	if said, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building crowdstream: %w: %s", err, said)
 	}

@@ -24,7 +24,7 @@ const tasks, views = 40, 100
 // The binary reads both kinds of event, is killed, and carries on from its state in Redis.
 func TestCrowdstreamEndToEnd(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "crowdstream")
-	said, err := exec.Command("go", "build", "-o", binary, "../cmd/crowdstream").CombinedOutput()
+	said, err := exec.Command("go", "build", "-pgo=off", "-o", binary, "../cmd/crowdstream").CombinedOutput()
 	require.NoError(t, err, "%s", said)
 	stack := teststack.Start(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
