@@ -105,6 +105,11 @@ func run(o options) error {
 	}
 	defer b.close()
 
+	if o.Peers {
+		if err := b.measure(ctx, row{"warm-up", (*bench).warmBroker}); err != nil {
+			return fmt.Errorf("warming the broker: %w", err)
+		}
+	}
 	var failures, skips []error
 	for _, r := range rows {
 		for b.run = 1; b.run <= o.Runs && slices.Contains(o.Rows, r.name) && ctx.Err() == nil; b.run++ {

@@ -28,6 +28,16 @@ func (b *bench) processLabels(ctx context.Context, of subject, file input, n int
 	return b.process(ctx, of, schemas.TopicLabels, b.sending(b.name, schemas.TopicLabels, file, n))
 }
 
+// warmBroker is crowdstream's untimed run, as Kafka Streams has one. A broker that has yet to compile
+// its code for a client's requests takes up to three times the CPU.
+func (b *bench) warmBroker(ctx context.Context) error {
+	_, running, err := b.primed(ctx, schemas.TopicLabels)
+	if err == nil {
+		_, err = b.work(ctx, running, b.keyedLabels(b.name, b.Labels))
+	}
+	return err
+}
+
 // labels measures rate, memory and restoring, and then the peers on the same labels.
 func (b *bench) labels(ctx context.Context) error {
 	if b.Peers { // first, so that both systems find the broker warm
