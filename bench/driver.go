@@ -41,7 +41,7 @@ func (b *bench) driver(ctx context.Context) error {
 	return nil
 }
 
-// stepAll gives each shard a goroutine, as serve does.
+// stepAll gives each shard a goroutine, and has them take turns two at a time, as serve does on one core or two.
 func stepAll(ctx context.Context, shards [][]schemas.Label) error {
 	const minibatch = 20_000
 	p := vti.New(vti.Config{Shards: len(shards)})
@@ -52,19 +52,23 @@ func stepAll(ctx context.Context, shards [][]schemas.Label) error {
 		}
 	}
 	var group errgroup.Group
+	permits := make(chan struct{}, 2)
 	for shard, events := range shards {
 		group.Go(func() error {
 			var out processors.Effects
 			batch := processors.Minibatch[schemas.Label]{Shard: shard}
 			for batch.Events = range slices.Chunk(events, minibatch) {
+				permits <- struct{}{}
 				batch.Number++
 				out.Reset()
 				if err := p.Step(batch, &out); err != nil || ctx.Err() != nil {
+					<-permits
 					return errors.Join(err, ctx.Err())
 				}
 				archives[shard].Apply(out.Entries)
 				archives[shard].Apply(out.Shared)
 				p.Pending(shard) // which tells the processor that the step is committed
+				<-permits
 			}
 			return nil
 		})
