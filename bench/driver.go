@@ -51,24 +51,29 @@ func stepAll(ctx context.Context, shards [][]schemas.Label) error {
 			return err
 		}
 	}
-	var group errgroup.Group
 	permits := make(chan struct{}, 2)
+	commit := func(batch processors.Minibatch[schemas.Label], out *processors.Effects) error {
+		permits <- struct{}{}
+		defer func() { <-permits }()
+		out.Reset()
+		if err := p.Step(batch, out); err != nil || ctx.Err() != nil {
+			return errors.Join(err, ctx.Err())
+		}
+		archives[batch.Shard].Apply(out.Entries)
+		archives[batch.Shard].Apply(out.Shared)
+		p.Pending(batch.Shard) // which tells the processor that the step is committed
+		return nil
+	}
+	var group errgroup.Group
 	for shard, events := range shards {
 		group.Go(func() error {
 			var out processors.Effects
 			batch := processors.Minibatch[schemas.Label]{Shard: shard}
 			for batch.Events = range slices.Chunk(events, minibatch) {
-				permits <- struct{}{}
 				batch.Number++
-				out.Reset()
-				if err := p.Step(batch, &out); err != nil || ctx.Err() != nil {
-					<-permits
-					return errors.Join(err, ctx.Err())
+				if err := commit(batch, &out); err != nil {
+					return err
 				}
-				archives[shard].Apply(out.Entries)
-				archives[shard].Apply(out.Shared)
-				p.Pending(shard) // which tells the processor that the step is committed
-				<-permits
 			}
 			return nil
 		})

@@ -40,34 +40,34 @@ type work struct {
 
 func (w *work) reviewing() bool { return w.review || (w.pass.running && w.pass.review) }
 
-func (b *agenda) workOn(project string) *work {
-	w := b.byProject[project]
+func (a *agenda) workOn(project string) *work {
+	w := a.byProject[project]
 	if w == nil {
-		if b.byProject == nil {
-			b.byProject = map[string]*work{}
+		if a.byProject == nil {
+			a.byProject = map[string]*work{}
 		}
 		w = &work{project: strings.Clone(project)}
-		b.byProject[w.project] = w
+		a.byProject[w.project] = w
 	}
 	return w
 }
 
-func (b *agenda) hear(news *learner.News) {
-	w := b.workOn(news.Project)
+func (a *agenda) hear(news *learner.News) {
+	w := a.workOn(news.Project)
 	w.judging.add(news.Workers...)
 	w.judging.all = w.judging.all || news.AllWorkers
 	w.folds = news.Folds
 	w.check = w.check || news.Check
-	b.push(w)
+	a.push(w)
 }
 
-func (b *agenda) empty() bool { return len(b.reviews.works)+len(b.others.works) == 0 }
+func (a *agenda) empty() bool { return len(a.reviews.works)+len(a.others.works) == 0 }
 
 // enqueue returns the queue that the work must be added to, or nil if it is there.
-func (b *agenda) enqueue(w *work) *queue {
-	q := &b.others
+func (a *agenda) enqueue(w *work) *queue {
+	q := &a.others
 	if w.reviewing() {
-		q = &b.reviews
+		q = &a.reviews
 	}
 	if w.queue == q {
 		return nil
@@ -76,17 +76,17 @@ func (b *agenda) enqueue(w *work) *queue {
 	return q
 }
 
-func (b *agenda) push(w *work) {
-	if q := b.enqueue(w); q != nil {
+func (a *agenda) push(w *work) {
+	if q := a.enqueue(w); q != nil {
 		q.works = append(q.works, w)
 	}
 }
 
 // pushFront is for work that should go on before the rest.
-func (b *agenda) pushFront(works []*work) {
+func (a *agenda) pushFront(works []*work) {
 	fronts := map[*queue][]*work{}
 	for _, w := range works {
-		if q := b.enqueue(w); q != nil {
+		if q := a.enqueue(w); q != nil {
 			fronts[q] = append(fronts[q], w)
 		}
 	}
@@ -96,9 +96,9 @@ func (b *agenda) pushFront(works []*work) {
 }
 
 // pop gives the reviews up to half of the places, and the others the rest.
-func (b *agenda) pop(most int) []*work {
-	reviews := b.reviews.pop(most / 2)
-	return append(reviews, b.others.pop(most-len(reviews))...)
+func (a *agenda) pop(most int) []*work {
+	reviews := a.reviews.pop(most / 2)
+	return append(reviews, a.others.pop(most-len(reviews))...)
 }
 
 func (q *queue) pop(most int) (popped []*work) {
@@ -114,8 +114,8 @@ func (q *queue) pop(most int) (popped []*work) {
 }
 
 // done forgets work that has nothing left, unless it waits for its turn.
-func (b *agenda) done(w *work) {
+func (a *agenda) done(w *work) {
 	if w.queue == nil {
-		delete(b.byProject, w.project)
+		delete(a.byProject, w.project)
 	}
 }

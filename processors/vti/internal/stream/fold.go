@@ -4,7 +4,6 @@ import (
 	"github.com/crowdstream/crowdstream/processors/vti/internal/answers"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/model"
 	"github.com/crowdstream/crowdstream/processors/vti/internal/records"
-	"github.com/crowdstream/crowdstream/schemas"
 )
 
 // fold is some of a journal on its way into the table of workers.
@@ -89,7 +88,7 @@ func (t *turn) storeFold(stored [][]byte) error {
 	}
 	for _, entry := range f.entries {
 		if entry.Key != "" {
-			t.out.Entries = append(t.out.Entries, schemas.Entry{Table: t.tables.Journal, Key: entry.Key})
+			t.store(t.tables.Journal, entry.Key, t.out.Bytes)
 			h.Journal--
 		}
 	}

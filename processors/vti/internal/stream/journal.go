@@ -110,7 +110,6 @@ func (t *turn) earnCredit() {
 	j.minibatch = t.number
 	if t.passEnded {
 		j.credit += groupWorkers // so that a small crowd's next sweep need not wait
-		t.work.roundsToWait = 2
 	}
 }
 

@@ -35,7 +35,7 @@ type part struct {
 	published int
 
 	journal journal
-	// voters are by number in the roster, with gaps. They hold for that version of that project.
+	// voters are by number in the roster, with gaps. They were taken from that project, at that version or later.
 	voters   []*model.Voter
 	votersOf *learner.Project
 	votersAt learner.Version

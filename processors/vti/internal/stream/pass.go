@@ -65,6 +65,9 @@ func (t *turn) planPass() error {
 	used, err := advance(t.budget.visits * boost)
 	t.budget.visits -= used/boost + 1
 	t.passEnded = !p.running
+	if t.passEnded {
+		t.work.roundsToWait = 2 // the one under way, and a whole one after it
+	}
 	return err
 }
 
